@@ -1,0 +1,22 @@
+/* GNU build ids. Everywhere they are lower-case hex strings, and NULL is "none". */
+#pragma once
+
+#include "util/base.h"
+
+/* perf's ids are cut or padded to 20 bytes. */
+#define BUILD_ID_PERF_DIGITS 40
+/* An id must fit in a file name. Longer ones are cut. */
+#define BUILD_ID_MAX_BYTES 120
+
+/* NULL if there are no bytes. */
+char *build_id_from_bytes(const void *bytes, size_t size);
+/* Lower-cased; NULL unless the text is all hex digits. An odd count is a valid prefix. */
+char *build_id_parse(const char *text);
+/* Whether both are there and are the same id, allowing for the forms that perf makes. */
+bool build_id_matches(const char *a, const char *b);
+/* The most leading digits that every form of this id is sure to share. */
+size_t build_id_stem(const char *id);
+/* ".build-id/xx/rest" and the suffix, under `dir`. */
+char *build_id_path(const char *dir, const char *id, const char *suffix);
+/* Finds the id in a run of ELF notes. */
+char *build_id_from_notes(const void *notes, size_t size, unsigned align, bool big_endian);

@@ -1,0 +1,41 @@
+/* What an ELF file is and what it has to offer, from its headers and notes alone. */
+#pragma once
+
+#include "format/elf_layout.h"
+
+/* Archive indexes on disk hold these values: renumbering them needs a new cache version. */
+enum elf_feature {
+	ELF_IMAGE = 1 << 0, /* has its code, unlike a debug-only file */
+	ELF_DYNSYM = 1 << 1,
+	ELF_GOPCLNTAB = 1 << 2,
+	ELF_MINIDEBUGINFO = 1 << 3,
+	ELF_KALLSYMS = 1 << 4, /* not ELF at all, but kallsyms text standing in for it */
+	ELF_SYMTAB = 1 << 5,
+	ELF_DWARF = 1 << 6,
+	ELF_DWO = 1 << 7, /* a .dwo or a .dwp */
+	ELF_KERNEL = 1 << 8,
+	ELF_MODULE = 1 << 9,
+	ELF_NATIVE = 1 << 10, /* of this program's own machine, class and byte order */
+};
+
+/* Each string is NULL if the file has none. */
+struct elf_probe {
+	struct elf_layout layout;
+	unsigned features;
+	char *id;
+	char *soname;
+	char *debuglink;
+	uint32_t debuglink_crc;
+	char *altlink; /* the dwz file's path, as written */
+	char *altlink_id;
+};
+
+/* Errors as for elf_layout_read(). Free `probe` whatever the result. */
+int elf_probe_read(const struct reader *reader, struct elf_probe *probe);
+void elf_probe_free(struct elf_probe *probe);
+#define auto_probe __attribute__((cleanup(elf_probe_free)))
+
+/* The same for an image and its debug files, and hardly ever for other code; 0 if unknown. */
+uint64_t elf_code_shape(const struct elf_layout *layout);
+/* As uname(1) would say it; NULL if it is none we know. */
+const char *elf_machine_name(const struct elf_layout *layout);

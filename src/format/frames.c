@@ -1,0 +1,42 @@
+#include "format/frames.h"
+
+void frames_encode(const struct frames *frames, struct buf *out)
+{
+	buf_add_string(out, frames->symbol);
+	buf_add_string(out, frames->symbol_pretty);
+	buf_add_string(out, frames->tag);
+	buf_add_number(out, frames->symbol_start, 8);
+	buf_add_number(out, frames->function_start, 8);
+	vec_each(frame, &frames->stack) {
+		buf_add_string(out, frame->name);
+		buf_add_string(out, frame->pretty);
+		buf_add_string(out, frame->file);
+		buf_add_number(out, frame->line, 8);
+		buf_add_number(out, frame->discriminator, 8);
+		buf_add_number(out, frame->is_linkage_name, 1);
+	}
+}
+
+int frames_decode(const struct buf *bytes, struct frames *frames)
+{
+	struct cursor cursor = cursor_over(bytes->data, bytes->size, false);
+
+	*frames = (struct frames){0};
+	frames->symbol = cursor_string(&cursor);
+	frames->symbol_pretty = cursor_string(&cursor);
+	frames->tag = cursor_string(&cursor);
+	frames->symbol_start = cursor_number(&cursor, 8);
+	frames->function_start = cursor_number(&cursor, 8);
+	while (cursor.left) {
+		struct frame frame;
+
+		frame.name = cursor_string(&cursor);
+		frame.pretty = cursor_string(&cursor);
+		frame.file = cursor_string(&cursor);
+		frame.line = cursor_number(&cursor, 8);
+		frame.discriminator = cursor_number(&cursor, 8);
+		frame.is_linkage_name = cursor_number(&cursor, 1);
+		vec_push(&frames->stack, frame);
+	}
+	return cursor.overrun ? fail(-EIO, "the worker's answer is malformed") : 0;
+}

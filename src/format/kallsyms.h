@@ -1,0 +1,28 @@
+/* The kernel's two text tables, kallsyms and modules, live or as people save them. */
+#pragma once
+
+#include "util/text.h"
+
+struct kallsyms_row {
+	uint64_t address;
+	char type;
+	struct span name;
+	struct span tag; /* the module or "bpf", without brackets; empty for the kernel's own */
+	bool wide;	 /* the address has more than 8 digits */
+};
+
+/* Takes the next row off `rest`, passing over any line that is not one. */
+bool kallsyms_next(struct span *rest, struct kallsyms_row *row);
+/* From the start of a file: 0, -ENOEXEC if it is not kallsyms, -EACCES if it has only zeros. */
+int kallsyms_check(struct span head);
+#define KALLSYMS_HEAD_BYTES (16 * KIB)
+
+struct module_row {
+	struct span name;
+	uint64_t size;
+	uint64_t start; /* 0 if it is hidden */
+};
+
+bool modules_next(struct span *rest, struct module_row *row);
+/* The module that a file or a "[name]" stands for, with '_' for '-'; NULL if it is neither. */
+char *module_name_of(const char *path);

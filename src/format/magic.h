@@ -1,0 +1,28 @@
+/* What a file is, by its first bytes. */
+#pragma once
+
+#include "util/base.h"
+
+enum magic {
+	MAGIC_UNKNOWN,
+	MAGIC_ELF,
+	MAGIC_GZIP,
+	MAGIC_XZ,
+	MAGIC_ZSTD,
+	MAGIC_BZIP2,
+	MAGIC_TAR,
+	MAGIC_ZIP,
+	MAGIC_DEB,
+	MAGIC_RPM,
+	MAGIC_PERF_DATA,
+	MAGICS,
+};
+
+/* Enough to tell them all apart. */
+#define MAGIC_BYTES 264
+
+enum magic magic_of(const void *bytes, size_t size);
+/* One of the three ways in which a single ELF file comes compressed. */
+bool magic_is_codec(enum magic magic);
+/* Something that may have ELF files inside it. */
+bool magic_is_container(enum magic magic);

@@ -1,0 +1,76 @@
+#include "format/member.h"
+
+#include "format/build_id.h"
+#include "format/kallsyms.h"
+#include "format/perf_cache.h"
+#include "util/path.h"
+
+/* kallsyms holds no id, so only the directory that perf saves it in says whose it is. */
+static int describe_kallsyms(const char *name, struct member *member)
+{
+	auto_free char *original = NULL;
+
+	if (!streq(path_base(name), "kallsyms") || !perf_cache_parse(name, &original, &member->id))
+		return -ENOEXEC;
+	member->features = ELF_KALLSYMS | ELF_KERNEL;
+	return 0;
+}
+
+int member_describe(const struct reader *reader, const char *name, struct member *member)
+{
+	auto_probe struct elf_probe probe;
+	int error = elf_probe_read(reader, &probe);
+
+	if (error)
+		return error == -ENOEXEC ? describe_kallsyms(name, member) : error;
+	if (probe.features & ELF_MODULE && !probe.id && !ends_with(name, ".ko"))
+		return -ENOEXEC;
+	member->id = take(probe.id);
+	member->soname = take(probe.soname);
+	member->debuglink = take(probe.debuglink);
+	member->features = probe.features;
+	member->shape = elf_code_shape(&probe.layout);
+	return 0;
+}
+
+void member_copy(const struct member *from, struct member *to)
+{
+	*to = *from;
+	to->name = str_copy(from->name);
+	to->id = str_copy(from->id);
+	to->soname = str_copy(from->soname);
+	to->debuglink = str_copy(from->debuglink);
+}
+
+void member_free(struct member *member)
+{
+	free(member->name);
+	free(member->id);
+	free(member->soname);
+	free(member->debuglink);
+	*member = (struct member){0};
+}
+
+void member_encode(const struct member *member, struct buf *out)
+{
+	buf_add_string(out, member->name);
+	buf_add_string(out, member->id);
+	buf_add_string(out, member->soname);
+	buf_add_string(out, member->debuglink);
+	buf_add_number(out, member->position, 8);
+	buf_add_number(out, member->mtime, 8);
+	buf_add_number(out, member->shape, 8);
+	buf_add_number(out, member->features, 4);
+}
+
+void member_decode(struct cursor *cursor, struct member *member)
+{
+	member->name = cursor_copy_string(cursor);
+	member->id = build_id_parse(cursor_string(cursor));
+	member->soname = cursor_copy_string(cursor);
+	member->debuglink = cursor_copy_string(cursor);
+	member->position = cursor_number(cursor, 8);
+	member->mtime = cursor_number(cursor, 8);
+	member->shape = cursor_number(cursor, 8);
+	member->features = cursor_number(cursor, 4);
+}

@@ -1,0 +1,28 @@
+/* What an index keeps of one file in a directory or archive, and its form on disk. */
+#pragma once
+
+#include "format/elf_probe.h"
+
+/* A string is NULL if there is none. */
+struct member {
+	char *name; /* its path; NULL for an id that a package only lists */
+	char *id;
+	char *soname;
+	char *debuglink;
+	uint64_t position; /* among the archive's entries */
+	uint64_t mtime;
+	uint64_t shape; /* see elf_code_shape() */
+	unsigned features;
+};
+
+/*
+ * Fills in what the file's content says. -ENOEXEC if it is of no use: neither ELF nor kallsyms
+ * as perf saves it, or an object file without a build id.
+ */
+int member_describe(const struct reader *reader, const char *name, struct member *member);
+void member_copy(const struct member *from, struct member *to);
+void member_free(struct member *member);
+
+/* An archive's index is a string that says what damage ended it early, or "", then these. */
+void member_encode(const struct member *member, struct buf *out);
+void member_decode(struct cursor *cursor, struct member *member);

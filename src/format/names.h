@@ -1,0 +1,17 @@
+/* How the name that a user types picks out a DSO. */
+#pragma once
+
+#include "util/base.h"
+
+enum name_fit {
+	NAME_OTHER,
+	NAME_SHORTENED, /* the same with trailing parts left off: libc for libc.so.6 */
+	NAME_EXACT,
+};
+
+/* The better of how it fits the path's last part and the SONAME. Either may be NULL. */
+enum name_fit name_fit(const char *name, const char *path, const char *soname);
+/* What to call the DSO at a path, as perf or /proc/<pid>/maps spells it. */
+char *name_of_path(const char *path);
+/* Debian moved /lib, /bin and /sbin under /usr. The other spelling of a path, or NULL. */
+char *name_across_usr(const char *path);

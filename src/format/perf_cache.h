@@ -1,0 +1,18 @@
+/*
+ * The names in perf's build-id cache, and so in what `perf archive` writes:
+ *
+ *     <original path>/<id>/{elf,debug,vdso,kallsyms,probes}    since perf 4.8
+ *     <original path>/<id>                                     before, the file itself
+ *     .build-id/xx/rest -> ../../<original path>/<id>
+ */
+#pragma once
+
+#include "util/base.h"
+
+/* What an entry's directory may hold, ending in NULL. */
+extern const char *const perf_cache_files[];
+
+/* From a path in either layout, relative to the cache. "[vdso]" and its like get no slash. */
+bool perf_cache_parse(const char *path, char **original, char **id);
+/* The directory that a profiler's settings name as buildid.dir, or NULL. */
+char *perf_config_buildid_dir(const char *config);

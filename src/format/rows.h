@@ -1,0 +1,19 @@
+/* Reading back the text of `symbols`, whose rows are sorted and start with fixed-width columns. */
+#pragma once
+
+#include "util/text.h"
+
+struct row {
+	uint64_t address, size;
+	char type;
+	struct span name; /* still escaped */
+	struct span tag;  /* without its brackets; may be empty */
+};
+
+/* Each takes a row off `rest`. */
+bool rows_next(struct span *rest, struct row *row);
+/* `name` is compared with the escaped text. */
+bool rows_next_named(struct span *rest, const char *name, struct row *row);
+/* The rows from the first at or after the address. */
+struct span rows_from(struct span text, uint64_t address);
+void rows_add(struct buf *out, const struct row *row, unsigned digits);

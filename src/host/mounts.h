@@ -1,0 +1,13 @@
+/* The mount table, which can be read without touching any of the file systems in it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "util/base.h"
+
+#define MOUNT_TYPE "fuse.symfs-fuse"
+
+/* The topmost mount at exactly this path, or -ENOENT. `type` may be NULL. */
+int mounts_find(const char *path, dev_t *device, char **type);
+/* Whether a scan should stay out: the kernel's own file systems, and any symfs mount. */
+bool mounts_is_synthetic(dev_t device);

@@ -1,0 +1,50 @@
+/*
+ * The only way in which the daemon opens a path that it did not make itself.
+ *
+ * A path that led into our own mount would deadlock, and a FIFO or a device would block or worse.
+ * So a path is first resolved without being opened, never through our mount, and only a regular
+ * file or a directory is then opened. Thread-safe.
+ */
+#pragma once
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "util/vec.h"
+
+/* As a root: the daemon's own. Any other is a directory that symbolic links cannot leave. */
+#define HOST_ROOT AT_FDCWD
+
+/* Once, before any request is served. */
+void host_avoid_device(dev_t device);
+
+/* An O_PATH descriptor of whatever is there. -ENOENT covers every way of not being there. */
+int host_resolve(int root, const char *path, struct stat *status);
+/* Follows one of /proc's links to a process's file, which nothing else here does for a guest. */
+int host_resolve_proc_link(int dir, const char *name, struct stat *status);
+/* Opens for reading what was resolved, if it is of that type: S_IFREG or S_IFDIR. */
+int host_reopen(int resolved, const struct stat *status, mode_t type);
+
+/* Both steps in one. `status` may be NULL. */
+int host_open_file(int root, const char *path, struct stat *status);
+int host_open_dir(int root, const char *path);
+/* Quicker, for a name that the directory has just listed. It follows no link. */
+int host_open_entry(int dir, const char *name, mode_t type, struct stat *status);
+/* lstat() that never waits for a file system's daemon. */
+int host_stat_entry(int dir, const char *name, struct stat *status);
+
+/* The whole of a small file, with a NUL after it. */
+int host_read_text(int root, const char *path, char **out);
+/* The text of a symbolic link in a directory, or NULL. */
+char *host_read_link(int dir, const char *name);
+/* Where the kernel says that an open file is, or NULL. */
+char *host_path_of(int fd);
+/* Calls `visit` for each entry but "." and "..". `type` is a DT_ value, and never DT_UNKNOWN. */
+int host_each_entry(int dir, void (*visit)(void *context, const char *name, unsigned type),
+		    void *context);
+/* The names, sorted; none if the directory cannot be read. */
+void host_list(int root, const char *path, strings_t *names);
+/* Removes a file or a whole directory of our own making, following no link. */
+void host_remove_tree(int dir, const char *name);
+/* mkdir -p. */
+int host_make_dirs(const char *path, mode_t mode);

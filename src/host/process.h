@@ -1,0 +1,35 @@
+/*
+ * A live process. Holding its /proc directory pins it: once it has gone, every read fails, even if
+ * its pid has been given to another. A process is a counted object, and immutable.
+ */
+#pragma once
+
+#include "format/maps.h"
+#include "host/open.h"
+
+struct process {
+	pid_t pid;
+	int dir;
+	uint64_t start_time; /* with the pid, it names one process for good */
+};
+
+/* A `start_time` of 0 means whichever process has the pid now. */
+int process_open(pid_t pid, uint64_t start_time, struct process **out);
+/* Every pid, as text. */
+void process_list(strings_t *pids);
+/* Whether it still has an address space, so that all that was read from it before is whole. */
+bool process_is_alive(const struct process *process);
+
+int process_read_maps(const struct process *process, char **text);
+/* The file that is mapped, whatever has happened to its path since. */
+int process_open_mapping(const struct process *process, const struct mapping *mapping,
+			 struct stat *status);
+/* Its root directory, for use as a root in host/open.h. */
+int process_open_root(const struct process *process);
+/* Its JIT's perf map; `path` gets the name that it has for the process. */
+int process_open_perf_map(const struct process *process, struct stat *status, char **path);
+
+/* The process that a thread belongs to, or 0. */
+pid_t thread_process(pid_t thread);
+/* Whether the thread is only waiting for us in order to die. */
+bool thread_is_doomed(pid_t thread);

@@ -1,0 +1,124 @@
+/* Where each distribution installs separate debug files. */
+#include "format/build_id.h"
+#include "format/names.h"
+#include "host/id_tree.h"
+#include "layers/layers.h"
+#include "util/path.h"
+
+#define USUAL_DIR "/usr/lib/debug"
+
+enum location debug_dirs_of(const struct request *request, enum location root, strings_t *dirs)
+{
+	const strings_t *given = &request->fs->config.debug_dirs;
+
+	if (root == IN_PROCESS_ROOT || !given->count) {
+		strings_add(dirs, USUAL_DIR);
+		return root;
+	}
+	vec_each(dir, given)
+		strings_add(dirs, *dir);
+	return ON_HOST;
+}
+
+static int root_of(struct request *request, enum location location)
+{
+	return location == IN_ROOT ? request_root(request) : HOST_ROOT;
+}
+
+static void offer_by_id(struct quest *quest, enum location location, const char *dir)
+{
+	const char *suffix = quest->wanted == WANT_EXECUTABLE ? "" : ".debug";
+	auto_strings strings_t forms = {0};
+
+	/* With no image to give the true id, ours may be one that perf has cut or padded. */
+	if (!quest->image && location != IN_PROCESS_ROOT &&
+	    strlen(quest->id) == BUILD_ID_PERF_DIGITS) {
+		auto_free char *stem = str_slice(quest->id, build_id_stem(quest->id));
+
+		id_tree_list(root_of(quest->request, location), dir, stem, suffix, &forms);
+	}
+	const char *id = forms.count && build_id_matches(forms.items[0], quest->id) ? forms.items[0]
+										    : quest->id;
+	auto_free char *path = build_id_path(dir, id, suffix);
+
+	quest_offer_path(quest, location, "%s", path);
+}
+
+static void offer_by_path(struct quest *quest, enum location location, const char *dir,
+			  const char *path)
+{
+	auto_free char *other = name_across_usr(path);
+	const char *const spellings[] = {path, other};
+
+	for (size_t i = 0; i < ARRAY_SIZE(spellings) && spellings[i]; i++) {
+		if (!quest_is_over(quest)) /* Fedora */
+			quest_offer_path(quest, location, "%s%s.debug", dir, spellings[i]);
+		if (!quest_is_over(quest)) /* Ubuntu */
+			quest_offer_path(quest, location, "%s%s", dir, spellings[i]);
+	}
+}
+
+static void offer_altlink(struct quest *quest, enum location location, const char *dir)
+{
+	const char *inside = strstr(quest->name, "/.dwz/");
+
+	if (inside && !quest_is_over(quest))
+		quest_offer_path(quest, location, "%s%s", dir, inside);
+}
+
+static void seek_in(struct quest *quest, enum location root, const strings_t *paths)
+{
+	auto_strings strings_t dirs = {0};
+	enum location location = debug_dirs_of(quest->request, root, &dirs);
+
+	vec_each(dir, &dirs) {
+		if (quest->id && !quest_is_over(quest))
+			offer_by_id(quest, location, *dir);
+		if (quest->wanted == WANT_ALTLINK)
+			offer_altlink(quest, location, *dir);
+		vec_each(path, paths)
+			offer_by_path(quest, location, *dir, *path);
+	}
+	vec_each(path, paths) { /* OpenEmbedded */
+		const char *name = path_base(*path);
+
+		if (!quest_is_over(quest))
+			quest_offer_path(quest, root, "%.*s.debug/%s", (int)(name - *path), *path,
+					 name);
+	}
+}
+
+static void seek(struct quest *quest)
+{
+	auto_strings strings_t paths = {0};
+	enum location locations[2];
+	size_t count = quest_locations(quest, locations);
+
+	if (quest->wanted == WANT_SYMBOLS || quest->wanted == WANT_DEBUGINFO)
+		quest_image_paths(quest, &paths);
+	for (size_t i = 0; i < count; i++)
+		seek_in(quest, locations[i], &paths);
+}
+
+static void list(struct listing *listing)
+{
+	auto_strings strings_t dirs = {0};
+	int root = root_of(listing->request, debug_dirs_of(listing->request, IN_ROOT, &dirs));
+
+	if (listing->name || listing->path || listing->debuglink)
+		return;
+	vec_each(dir, &dirs) {
+		auto_strings strings_t ids = {0};
+
+		id_tree_list(root, *dir, listing->id_prefix ? listing->id_prefix : "", ".debug",
+			     &ids);
+		vec_each(id, &ids)
+			listing_add(listing, *id, NULL);
+	}
+}
+
+const struct layer debug_dir_layer = {
+	.name = "debug-dir",
+	.seek = {[SEEK_PART] = seek},
+	.list = list,
+};

@@ -1,0 +1,251 @@
+/* The kernel, its modules and the vdso: their files where there are any, else what is running. */
+#include "resolve/kernel.h"
+
+#include "format/build_id.h"
+#include "format/kallsyms.h"
+#include "host/kernel.h"
+#include "layers/layers.h"
+#include "resolve/catalog.h"
+
+#define PAGE 4096
+
+static const struct {
+	bool in_debug_dir;
+	const char *before, *after; /* the release goes between */
+} vmlinux_places[] = {
+	{true, "/boot/vmlinux-", ""},
+	{true, "/boot/vmlinux-", ".debug"},
+	{true, "/lib/modules/", "/vmlinux"},
+	{false, "/boot/vmlinux-", ""},
+	{false, "/lib/modules/", "/build/vmlinux"},
+	{false, "/lib/modules/", "/vmlinux"},
+};
+
+/* The recording's, if that is what is sought. */
+static char *release_of(struct request *request)
+{
+	char *release = recordings_release(request);
+
+	return release ? release : kernel_release(request_root(request));
+}
+
+/* With no ids to go by, a recording from another release must not get this kernel's names. */
+static bool is_foreign(struct quest *quest)
+{
+	const struct config *config = &quest->request->fs->config;
+	auto_free char *recorded =
+		quest->mode == SEEK_NAME ? NULL : recordings_release(quest->request);
+	bool is_vdso = streq(quest->name, VDSO_PATH);
+	auto_free char *running =
+		kernel_release(is_vdso ? HOST_ROOT : request_root(quest->request));
+
+	if (is_vdso && !recorded && config->root)
+		recorded = kernel_release(request_root(quest->request));
+	if (!recorded || !running || streq(recorded, running) || (config->kallsyms && !is_vdso))
+		return false;
+	auto_free char *detail = str_format("the kernel is %s, not %s", running, recorded);
+
+	quest_note(quest, VERDICT_CHANGED, quest->name, detail);
+	return true;
+}
+
+static void offer_vdso(struct quest *quest)
+{
+	auto_unref struct blob *blob = NULL;
+	int error = kernel_vdso().size ? blob_of_bytes(kernel_vdso(), &blob) : -ENOENT;
+
+	if (error) {
+		quest_fail(quest, VDSO_PATH, error);
+		return;
+	}
+	struct source *source = source_new(blob, NOWHERE, VDSO_PATH);
+
+	source->origin = str_copy(VDSO_PATH);
+	quest_offer(quest, source, source_probe(source, &quest->request->fs->store));
+}
+
+/* A saved kallsyms says no base, but a module's code starts at the start of a page. */
+static uint64_t base_of(struct request *request, struct blob *kallsyms, const char *module)
+{
+	auto_modules modules_t modules;
+	struct span text;
+
+	modules_read(request, &modules);
+	const struct module *loaded = modules_find(&modules, module);
+	uint64_t lowest = blob_map(kallsyms, &text) ? 0 : kallsyms_address(text, NULL, module);
+
+	if (loaded && loaded->start && lowest)
+		return loaded->start;
+	return lowest % PAGE ? 0 : lowest;
+}
+
+static void offer_kallsyms(struct quest *quest, const char *id, const char *module)
+{
+	auto_free char *path = kernel_kallsyms_path(quest->request);
+	auto_unref struct blob *text = NULL;
+
+	if (!quest_could_use(quest, ELF_KALLSYMS))
+		return;
+	int error = kernel_kallsyms(quest->request, module != NULL, &text);
+	uint64_t base = !error && module ? base_of(quest->request, text, module) : 0;
+
+	if (error || (module && !base)) {
+		quest_fail(quest, path, error ? error : -ENOENT);
+		return;
+	}
+	struct source *source = source_new(text, NOWHERE, path);
+
+	source->origin = module ? str_format("[%s]", module) : str_copy(KERNEL_PATH);
+	source->module = str_copy(module);
+	source->module_base = base;
+	quest_offer(quest, source, source_assume_kallsyms(source, id));
+}
+
+static void offer_vmlinux(struct quest *quest)
+{
+	auto_free char *release = release_of(quest->request);
+	auto_strings strings_t dirs = {0};
+	enum location location = debug_dirs_of(quest->request, IN_ROOT, &dirs);
+
+	for (size_t i = 0; release && i < ARRAY_SIZE(vmlinux_places); i++) {
+		bool debug = vmlinux_places[i].in_debug_dir;
+
+		for (size_t d = 0; d < (debug ? dirs.count : 1) && !quest_is_over(quest); d++)
+			quest_offer_path(quest, debug ? location : IN_ROOT, "%s%s%s%s",
+					 debug ? dirs.items[d] : "", vmlinux_places[i].before,
+					 release, vmlinux_places[i].after);
+	}
+	if (!quest_is_over(quest))
+		quest_offer_path(quest, IN_ROOT, "/boot/vmlinux");
+}
+
+static void offer_module_files(struct quest *quest, const char *module, enum location location,
+			       const char *top)
+{
+	auto_free char *release = release_of(quest->request);
+	auto_strings strings_t dirs = {0};
+
+	if (!release || quest_is_over(quest))
+		return;
+	strings_take(&dirs, str_format("%s/lib/modules/%s", top, release));
+	strings_take(&dirs, str_format("%s/usr/lib/modules/%s", top, release));
+	auto_unref struct catalog *files = catalog_get(quest->request, location,
+						       (struct scan_plan){.paths = &dirs,
+									  .recursive = true,
+									  .names_only = true,
+									  .follow_links = true});
+
+	if (!catalog_offer_module(files, quest, module))
+		quest_note(quest, VERDICT_MISSING, dirs.items[0], NULL);
+}
+
+static void offer_module(struct quest *quest, const char *module, const char *loaded_id)
+{
+	auto_strings strings_t dirs = {0};
+	enum location location = debug_dirs_of(quest->request, IN_ROOT, &dirs);
+
+	offer_module_files(quest, module, IN_ROOT, "");
+	vec_each(dir, &dirs)
+		offer_module_files(quest, module, location, *dir);
+	/* A saved kallsyms comes with the user's word that it is the recording's. */
+	if (build_id_matches(loaded_id, quest->id) ||
+	    (!loaded_id && quest->request->fs->config.kallsyms))
+		offer_kallsyms(quest, quest->id, module);
+}
+
+static void seek_part(struct quest *quest)
+{
+	const struct dso *dso = quest->dso;
+
+	if (quest->dwarf || !quest->id || dso->kind == DSO_USER)
+		return;
+	auto_free char *running = kernel_current_id(
+		quest->request, dso->kind == DSO_KERNEL ? KERNEL_PATH : dso->path);
+	auto_free char *module =
+		dso->kind == DSO_MODULE && dso->path ? module_name_of(dso->path) : NULL;
+
+	if (module)
+		offer_module(quest, module, running);
+	if (dso->kind == DSO_VDSO && quest->wanted == WANT_EXECUTABLE)
+		offer_vdso(quest);
+	if (dso->kind != DSO_KERNEL)
+		return;
+	offer_vmlinux(quest);
+	if (build_id_matches(running, quest->id))
+		offer_kallsyms(quest, running, NULL);
+	else if (running && quest->wanted != WANT_EXECUTABLE)
+		quest_note(quest, VERDICT_WRONG_ID, KERNEL_PATH, "another kernel is running");
+}
+
+/* What is running says which build is meant; the chain then finds its files by id. */
+static void decide(struct quest *quest, const char *path)
+{
+	auto_free char *module = streq(path, VDSO_PATH) ? NULL : module_name_of(path);
+
+	if ((!module && *path != '[') || is_foreign(quest))
+		return;
+	auto_free char *id = kernel_current_id(quest->request, path);
+
+	if (streq(path, VDSO_PATH))
+		offer_vdso(quest);
+	else if (id)
+		quest_decide(quest, id, path);
+	else if (module && quest->mode == SEEK_NAME)
+		offer_module_files(quest, module, IN_ROOT, "");
+	if (!quest_is_over(quest) &&
+	    (!module || quest->mode != SEEK_NAME || quest->request->fs->config.kallsyms ||
+	     quest->request->fs->config.root))
+		offer_kallsyms(quest, NULL, module);
+}
+
+static void seek_path(struct quest *quest)
+{
+	decide(quest, quest->name);
+}
+
+static void seek_name(struct quest *quest)
+{
+	const char *name = quest->name;
+	auto_free char *module =
+		str_format("[%.*s]", (int)strlen(name) - (ends_with(name, ".ko") ? 3 : 0), name);
+
+	decide(quest, streq(name, "vmlinux") ? KERNEL_PATH : *name == '[' ? name : module);
+}
+
+static void list(struct listing *listing)
+{
+	auto_strings strings_t paths = {0};
+	auto_modules modules_t modules;
+
+	modules_read(listing->request, &modules);
+	strings_add(&paths, KERNEL_PATH);
+	strings_add(&paths, VDSO_PATH);
+	vec_each(module, &modules)
+		strings_take(&paths, str_format("[%s]", module->name));
+	vec_each(path, &paths) {
+		auto_free char *id = kernel_current_id(listing->request, *path);
+
+		if (id && listing_wants(listing, &(struct member){.id = id}, *path))
+			listing_add(listing, id, *path);
+	}
+}
+
+static char *locate(struct request *request, const char *id)
+{
+	auto_free char *stem = str_slice(id, build_id_stem(id));
+	auto_listing struct listing listing = {.request = request, .id_prefix = stem};
+
+	list(&listing);
+	vec_each(listed, &listing.found)
+		if (build_id_matches(listed->id, id))
+			return str_copy(listed->path);
+	return NULL;
+}
+
+const struct layer kernel_layer = {
+	.name = "kernel",
+	.seek = {[SEEK_PART] = seek_part, [SEEK_NAME] = seek_name, [SEEK_LIVE_PATH] = seek_path},
+	.name_priority = 1,
+	.list = list,
+	.locate = locate,
+};

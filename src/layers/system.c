@@ -1,0 +1,220 @@
+/* The root's own files: at their paths, in the standard directories, or seen before. */
+#include "format/build_id.h"
+#include "format/names.h"
+#include "host/caller.h"
+#include "layers/layers.h"
+#include "resolve/catalog.h"
+#include "util/path.h"
+
+#define LOADER_DIR "/etc/ld.so.conf.d"
+
+static const char *const usual_dirs[] = {
+	"/usr/lib64",	  "/usr/lib",	     "/usr/lib32",     "/usr/libx32",
+	"/usr/local/lib", "/usr/local/sbin", "/usr/local/bin", "/usr/sbin",
+	"/usr/bin",	  "/lib64",	     "/lib",	       "/sbin",
+	"/bin",
+};
+
+static void add_loader_dirs(int root, const char *file, strings_t *dirs)
+{
+	auto_free char *text = NULL;
+	struct span line;
+
+	if (host_read_text(root, file, &text))
+		return;
+	for (struct span rest = span_of(text); span_next_line(&rest, &line);) {
+		line = span_trim(span_next_field(&line, '#'));
+		if (line.size && *line.data == '/')
+			strings_take(dirs, span_copy(line));
+	}
+}
+
+static void dirs_destroy(void *dirs)
+{
+	strings_free(dirs);
+}
+
+static int read_dirs(void *request, struct made *made)
+{
+	strings_t *dirs = object_new(sizeof(*dirs), dirs_destroy);
+	auto_strings strings_t files = {0};
+	int root = request_root(request);
+
+	host_list(root, LOADER_DIR, &files);
+	vec_each(name, &files) {
+		auto_free char *path = path_join(LOADER_DIR, *name);
+
+		if (ends_with(path, ".conf"))
+			add_loader_dirs(root, path, dirs);
+	}
+	add_loader_dirs(root, "/etc/ld.so.conf", dirs);
+	for (size_t i = 0; i < ARRAY_SIZE(usual_dirs); i++)
+		strings_add(dirs, usual_dirs[i]);
+	*made = (struct made){dirs, .lifetime_ms = RESCAN_MS};
+	return 0;
+}
+
+/* Names alone are cheap, and links such as libz.so.1 are among them. */
+static struct catalog *standard_catalog(struct request *request, bool names_only)
+{
+	auto_free char *key = str_format("standard dirs %s", caller_realm());
+	auto_unref strings_t *dirs = NULL;
+
+	cache_get(request->fs->store.cache, key, read_dirs, request, &dirs);
+	return catalog_get(request, IN_ROOT,
+			   (struct scan_plan){.paths = dirs,
+					      .names_only = names_only,
+					      .follow_links = names_only});
+}
+
+static struct catalog *full_catalog(struct request *request)
+{
+	char top[] = "/", *paths[] = {top};
+
+	if (!request->fs->config.root)
+		return standard_catalog(request, false);
+	return catalog_get(
+		request, IN_ROOT,
+		(struct scan_plan){.paths = &(strings_t){paths, 1, 1}, .recursive = true});
+}
+
+static bool may_read(struct request *request, const char *path)
+{
+	auto_close int fd = host_open_file(request_root(request), path, NULL);
+
+	return fd >= 0;
+}
+
+static bool has_id(const struct member *seen, const void *id)
+{
+	return build_id_matches(seen->id, id);
+}
+
+static bool has_name(const struct member *seen, const void *name)
+{
+	return name_fit(name, seen->name, seen->soname) != NAME_OTHER;
+}
+
+static void offer_seen(struct quest *quest, bool (*test)(const struct member *, const void *),
+		       const char *text)
+{
+	auto_members members_t seen;
+
+	seen_select(quest->request->fs->seen, test, text, &seen);
+	vec_each(file, &seen)
+		if (!quest->dso->path || !streq(file->name, quest->dso->path))
+			quest_offer_file(
+				quest, &(struct offer){IN_ROOT, file->name, .confidential = true});
+}
+
+static void seek_part(struct quest *quest)
+{
+	const struct dso *dso = quest->dso;
+	const struct source *image = quest->wanted == WANT_EXECUTABLE ? quest->best : quest->image;
+	bool whole_root = quest->request->fs->config.root;
+
+	if (!quest->id || (quest->dwarf && !whole_root))
+		return;
+	if (!quest->dwarf && dso->path && *dso->path == '/' &&
+	    !(image && image->location == IN_ROOT))
+		quest_offer_path(quest, IN_ROOT, "%s", dso->path);
+	if (!quest->dwarf && !quest_is_over(quest) && !(image && image->location == IN_ROOT))
+		offer_seen(quest, has_id, quest->id);
+	/* The standard directories have images of programs and no more, so most quests spare the
+	 * scan. */
+	if (quest_is_over(quest) ||
+	    (!whole_root && (quest->wanted != WANT_EXECUTABLE || dso->kind != DSO_USER)))
+		return;
+	auto_unref struct catalog *catalog = full_catalog(quest->request);
+
+	if (!catalog_seek(catalog, quest))
+		quest_note(quest, VERDICT_MISSING, quest->request->fs->config.root,
+			   whole_root ? NULL
+				      : "not in the loader's or the standard bin directories");
+}
+
+static void seek_name(struct quest *quest)
+{
+	auto_unref struct catalog *names = standard_catalog(quest->request, true);
+
+	catalog_seek(names, quest);
+	if (!quest->best)
+		offer_seen(quest, has_name, quest->name);
+	if (!quest->best && quest->request->fs->config.root) {
+		auto_unref struct catalog *all = full_catalog(quest->request);
+
+		catalog_seek(all, quest);
+	}
+}
+
+/* A root that the user gave counts among the given places, and the host's as this machine. */
+static void seek_path(struct quest *quest)
+{
+	if (*quest->name == '/' &&
+	    (quest->mode == SEEK_GIVEN_PATH) == (quest->request->fs->config.root != NULL))
+		quest_offer_path(quest, IN_ROOT, "%s", quest->name);
+}
+
+static bool is_wanted(const struct member *seen, const void *listing)
+{
+	return listing_wants(listing, seen, seen->name);
+}
+
+static void list(struct listing *listing)
+{
+	auto_members members_t seen;
+
+	seen_select(listing->request->fs->seen, is_wanted, listing, &seen);
+	vec_each(file, &seen) {
+		struct stat status;
+		auto_close int fd =
+			host_open_file(request_root(listing->request), file->name, &status);
+		struct member now = {0};
+
+		/* It may have been rebuilt since. */
+		if (fd >= 0) {
+			struct reader reader = reader_of_fd(&fd, status.st_size);
+
+			if (!member_describe(&reader, file->name, &now) &&
+			    listing_wants(listing, &now, file->name))
+				listing_add(listing, now.id, file->name);
+			member_free(&now);
+		}
+	}
+	if (listing->path || (listing->debuglink && listing->found.count))
+		return;
+	auto_unref struct catalog *catalog = full_catalog(listing->request);
+
+	catalog_list(catalog, listing);
+}
+
+static char *locate(struct request *request, const char *id)
+{
+	auto_members members_t seen;
+
+	seen_select(request->fs->seen, has_id, id, &seen);
+	vec_each(file, &seen)
+		if (may_read(request, file->name))
+			return str_copy(file->name);
+	return NULL;
+}
+
+static bool has_dir(struct request *request, const char *path)
+{
+	struct stat status;
+	auto_close int fd = host_resolve(request_root(request), path, &status);
+
+	return fd >= 0 && S_ISDIR(status.st_mode);
+}
+
+const struct layer system_layer = {
+	.name = "system",
+	.seek = {[SEEK_PART] = seek_part,
+		 [SEEK_NAME] = seek_name,
+		 [SEEK_GIVEN_PATH] = seek_path,
+		 [SEEK_LIVE_PATH] = seek_path},
+	.name_priority = 2,
+	.list = list,
+	.locate = locate,
+	.has_dir = has_dir,
+};

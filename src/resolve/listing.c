@@ -1,0 +1,73 @@
+#include "resolve/listing.h"
+
+#include "format/build_id.h"
+#include "format/names.h"
+#include "resolve/layer.h"
+
+void listing_fill(struct listing *listing)
+{
+	vec_each(layer, &listing->request->fs->layers)
+		if ((*layer)->list)
+			(*layer)->list(listing);
+}
+
+void listing_free(struct listing *listing)
+{
+	vec_each(listed, &listing->found) {
+		free(listed->id);
+		free(listed->path);
+	}
+	free(listing->found.items);
+}
+
+void listing_ids(const struct listing *listing, strings_t *ids)
+{
+	auto_strings strings_t all = {0};
+
+	vec_each(listed, &listing->found)
+		if (listed->id)
+			strings_add(&all, listed->id);
+	strings_sort_unique(&all);
+	/* An id and the form that perf made of it sort next to each other. */
+	for (size_t i = 0; i < all.count; i++) {
+		bool twin = (i && build_id_matches(all.items[i], all.items[i - 1])) ||
+			    (i + 1 < all.count && build_id_matches(all.items[i], all.items[i + 1]));
+
+		if (!twin || strlen(all.items[i]) != BUILD_ID_PERF_DIGITS)
+			strings_add(ids, all.items[i]);
+	}
+}
+
+bool listing_wants(const struct listing *listing, const struct member *facts, const char *path)
+{
+	if (listing->id_prefix)
+		return facts->id && after_prefix(facts->id, listing->id_prefix);
+	if (listing->name)
+		return name_fit(listing->name, path, facts->soname) != NAME_OTHER;
+	if (listing->debuglink)
+		return facts->debuglink && streq(facts->debuglink, listing->debuglink);
+	return !listing->path || (path && streq(path, listing->path));
+}
+
+void listing_add(struct listing *listing, const char *id, const char *path)
+{
+	vec_push(&listing->found, (struct listed){str_copy(id), str_copy(path)});
+}
+
+bool layers_have_dir(struct request *request, const char *path)
+{
+	if (recordings_have_dir(request, path))
+		return true;
+	vec_each(layer, &request->fs->layers)
+		if ((*layer)->has_dir && (*layer)->has_dir(request, path))
+			return true;
+	return false;
+}
+
+void layers_prepare(struct request *request)
+{
+	free(recordings_release(request));
+	vec_each(layer, &request->fs->layers)
+		if ((*layer)->prepare)
+			(*layer)->prepare(request);
+}

@@ -1,0 +1,162 @@
+/* Opening the paths that layers propose, on their way to the gate. */
+#include "format/build_id.h"
+#include "format/names.h"
+#include "host/caller.h"
+#include "resolve/quest.h"
+#include "util/path.h"
+
+/* The container that the image came from, or NULL. */
+static struct process *container_of(const struct quest *quest)
+{
+	return quest->image && quest->image->location == IN_PROCESS_ROOT ? quest->image->process
+									 : NULL;
+}
+
+size_t quest_locations(const struct quest *quest, enum location locations[2])
+{
+	locations[0] = IN_ROOT;
+	locations[1] = IN_PROCESS_ROOT;
+	return container_of(quest) ? 2 : 1;
+}
+
+void quest_image_paths(const struct quest *quest, strings_t *paths)
+{
+	const struct source *image = quest->image;
+	const char *own = image && image->location != NOWHERE && image->location != ON_HOST
+				  ? image->path
+				  : NULL;
+	const char *spellings[] = {quest->dso->path, own};
+
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+		if (!spellings[i] || *spellings[i] != '/')
+			continue;
+		auto_free char *dir = path_dir(spellings[i]);
+		auto_free char *name = name_of_path(spellings[i]);
+		auto_free char *path = path_join(dir, name);
+
+		if (!strings_contain(paths, path))
+			strings_add(paths, path);
+	}
+}
+
+bool quest_may_mean(const struct quest *quest, const struct member *mapped)
+{
+	if (quest->mode == SEEK_PART)
+		return build_id_matches(mapped->id, quest->id);
+	if (quest->mode == SEEK_NAME)
+		return name_fit(quest->name, mapped->name, mapped->soname) != NAME_OTHER;
+	/* It may have been deleted between its recording and our look at it, or the other way
+	 * round. */
+	const char *longer = after_prefix(mapped->name, quest->name),
+		   *shorter = after_prefix(quest->name, mapped->name);
+
+	return (longer && (!*longer || streq(longer, DELETED_SUFFIX))) ||
+	       (shorter && streq(shorter, DELETED_SUFFIX));
+}
+
+/* Where the file really is, so that what lies beside it can be found. */
+static void resolve_links(struct source *source, int root)
+{
+	auto_free char *top = root == HOST_ROOT ? str_copy("/") : host_path_of(root);
+	auto_free char *real = host_path_of(source->blob->fd);
+	const char *inside = top && real ? path_below(real, top) : NULL;
+	struct stat status;
+
+	if (!inside || streq(inside, source->path))
+		return;
+	auto_close int again = host_resolve(root, inside, &status);
+
+	/* Through another mount namespace, the kernel's spelling may not lead back to it. */
+	if (again >= 0 && status.st_ino == source->inode &&
+	    status.st_dev == source->blob->status.st_dev) {
+		free(source->path);
+		source->path = str_copy(inside);
+	}
+}
+
+static void report_failure(struct quest *quest, const struct offer *offer, int error, bool exists)
+{
+	struct source place = {.location = offer->location,
+			       .path = (char *)offer->path,
+			       .process = container_of(quest)};
+
+	if ((error == -ENOENT && !quest->trail) || (offer->confidential && caller_is_guest()))
+		return;
+	auto_free char *path = source_show_path(&place, quest->request);
+
+	/* A directory that cannot be entered is no sign that the file is in it. */
+	if (error == -EACCES && !exists)
+		quest_note(quest, VERDICT_DENIED, path, "a directory on the way cannot be entered");
+	else
+		quest_fail(quest, path, error);
+}
+
+void quest_offer_file(struct quest *quest, const struct offer *offer)
+{
+	struct process *process = offer->location == IN_PROCESS_ROOT ? container_of(quest) : NULL;
+	auto_close int own_root = process ? process_open_root(process) : -1;
+	int root = process			? own_root
+		   : offer->location == IN_ROOT ? request_root(quest->request)
+						: HOST_ROOT;
+	struct stat status;
+
+	fail_forget();
+	auto_close int resolved = host_resolve(root, offer->path, &status);
+	int fd = host_reopen(resolved, &status, S_IFREG);
+
+	if (fd < 0) {
+		report_failure(quest, offer, fd, resolved >= 0);
+		return;
+	}
+	fstat(fd, &status); /* a network file system may know better now */
+	auto_unref struct blob *blob = blob_of_file(fd, &status);
+	struct source *source = source_new(blob, offer->location, offer->path);
+	int error = offer->kallsyms_id ? source_assume_kallsyms(source, offer->kallsyms_id)
+				       : source_probe(source, &quest->request->fs->store);
+
+	source->process = object_ref(process);
+	source->origin = str_copy(offer->origin);
+	if (!error && source->blob == blob) {
+		if (!source->origin && quest->mode == SEEK_NAME)
+			source->origin = str_copy(offer->path);
+		resolve_links(source, root);
+	}
+	quest_offer(quest, source, error);
+}
+
+void quest_offer_path(struct quest *quest, enum location location, const char *format, ...)
+{
+	auto_free char *path = STR_FORMAT_ARGUMENTS(format);
+
+	quest_offer_file(quest, &(struct offer){.location = location, .path = path});
+}
+
+/* The host's own file needs no copying, and has its debug files where the host keeps them. */
+static bool is_in_root(struct quest *quest, const char *path, const struct stat *mapped)
+{
+	struct stat status;
+	auto_close int fd = host_resolve(request_root(quest->request), path, &status);
+
+	return fd >= 0 && status.st_dev == mapped->st_dev && status.st_ino == mapped->st_ino;
+}
+
+void quest_offer_mapping(struct quest *quest, struct process *process,
+			 const struct mapping *mapping)
+{
+	auto_free char *path = mapping_path(mapping);
+	struct stat status;
+	int fd = process_open_mapping(process, mapping, &status);
+
+	if (fd < 0) {
+		quest_fail(quest, path, fd);
+		return;
+	}
+	auto_unref struct blob *blob = blob_of_file(fd, &status);
+	struct source *source = source_new(
+		blob, is_in_root(quest, path, &status) ? IN_ROOT : IN_PROCESS_ROOT, path);
+
+	source->process = object_ref(process);
+	source->was_mapped = true;
+	source->inode = mapping->inode;
+	quest_offer(quest, source, source_probe(source, &quest->request->fs->store));
+}

@@ -1,0 +1,82 @@
+/* The search for one part of a DSO, and the one gate that every proposed file goes through. */
+#pragma once
+
+#include "format/member.h"
+#include "resolve/dso.h"
+#include "resolve/recordings.h"
+
+enum seek_mode {
+	/* A part of a build that has been decided. */
+	SEEK_PART,
+	/* The others decide the build: by a name, */
+	SEEK_NAME,
+	/* by the same path in a place that the user gave, */
+	SEEK_GIVEN_PATH,
+	/* by that path on this machine, */
+	SEEK_LIVE_PATH,
+	/* or by its last part alone. */
+	SEEK_BASE_NAME,
+	SEEK_MODES,
+};
+
+struct quest {
+	struct request *request;
+	struct dso *dso;
+	enum seek_mode mode;
+	enum wanted wanted;
+	const char *id; /* SEEK_PART: the id that the file should have, or NULL */
+	const char
+		*name; /* the name sought, or for an altlink or dwo the path that the DWARF gives */
+	const struct source *image; /* if one has been found */
+	const struct source *dwarf; /* for an altlink or dwo: the file that refers to it */
+	uint64_t dwo_id;
+	const char *dwo_dir;
+	const struct guard *guard; /* what a recording says about the path, or NULL */
+
+	/* The gate's own. */
+	const char *layer;
+	trail_t *trail; /* or NULL */
+	struct source *best;
+	uint64_t best_rank;
+	size_t best_step;
+	bool ambiguous;
+	int error; /* the first failure that was not just absence */
+	char *reason;
+};
+
+/* A file to propose. */
+struct offer {
+	enum location location;
+	const char *path;
+	const char *origin;	 /* the path that it stands for, if not its own */
+	const char *kallsyms_id; /* it is the kallsyms of the kernel with this id */
+	/* The caller could not have worked out the path, so it is not told unless it may read it.
+	 */
+	bool confidential;
+};
+
+/* Opens the file, and offers it. */
+void quest_offer_file(struct quest *quest, const struct offer *offer);
+PRINTF(3, 4)
+void quest_offer_path(struct quest *quest, enum location location, const char *format, ...);
+void quest_offer_mapping(struct quest *quest, struct process *process,
+			 const struct mapping *mapping);
+/* Takes a source that has been probed, and the result of that. */
+void quest_offer(struct quest *quest, struct source *source, int error);
+/* For a layer that knows which build is meant without having a file of it. */
+void quest_decide(struct quest *quest, const char *id, const char *path);
+/* For a place that gave no file. The reason is fail_reason()'s. */
+void quest_fail(struct quest *quest, const char *path, int error);
+void quest_note(struct quest *quest, enum verdict verdict, const char *path, const char *detail);
+
+/* How good such a file would be; 0 if useless. Worth asking before one that is dear to open. */
+uint64_t quest_rank(const struct quest *quest, const struct member *member, const char *origin);
+bool quest_could_use(const struct quest *quest, unsigned features);
+/* Whether a file that a process maps or mapped, at the path `name`, is worth offering. */
+bool quest_may_mean(const struct quest *quest, const struct member *mapped);
+/* Whether no later layer can change the answer. */
+bool quest_is_over(const struct quest *quest);
+/* The roots to look in for the debug files of the image: the target's, and its container's. */
+size_t quest_locations(const struct quest *quest, enum location locations[2]);
+/* The paths that the image goes by in those roots. */
+void quest_image_paths(const struct quest *quest, strings_t *paths);

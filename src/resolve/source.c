@@ -1,0 +1,117 @@
+#include "resolve/source.h"
+
+#include "format/kallsyms.h"
+#include "format/magic.h"
+#include "store/job.h"
+
+static void source_destroy(void *self)
+{
+	struct source *source = self;
+
+	object_unref(source->blob);
+	object_unref(source->process);
+	elf_probe_free(&source->probe);
+	free(source->path);
+	free(source->origin);
+	free(source->module);
+}
+
+struct source *source_new(struct blob *blob, enum location location, const char *path)
+{
+	struct source *source = object_new(sizeof(*source), source_destroy);
+
+	source->blob = object_ref(blob);
+	source->location = location;
+	source->path = str_copy(path);
+	source->inode = blob->status.st_ino;
+	source->mtime = blob->mtime;
+	return source;
+}
+
+static int read_headers(struct source *source)
+{
+	struct reader reader = blob_reader(source->blob);
+
+	elf_probe_free(&source->probe);
+	return elf_probe_read(&reader, &source->probe);
+}
+
+int source_probe(struct source *source, struct store *store)
+{
+	struct job job = {
+		JOB_DECOMPRESS, {[SLOT_INPUT] = source->blob}, .verb = "unpacking", source->path};
+	auto_free char *module = module_name_of(source->path);
+	int error = read_headers(source);
+	struct blob *unpacked;
+	char head[8];
+
+	/* Only modules, or the tree would serve the inside of any compressed file on the host. */
+	if (error != -ENOEXEC || !module ||
+	    blob_read(source->blob, head, sizeof(head), 0) != sizeof(head) ||
+	    !magic_is_codec(magic_of(head, sizeof(head))))
+		return error;
+	error = job_on_disk(store, &job, &unpacked);
+	if (error)
+		return error;
+	object_unref(source->blob);
+	source->blob = unpacked;
+	return read_headers(source);
+}
+
+int source_assume_kallsyms(struct source *source, const char *id)
+{
+	auto_free char *head = mem_new(KALLSYMS_HEAD_BYTES, 1);
+	ssize_t size = blob_read(source->blob, head, KALLSYMS_HEAD_BYTES, 0);
+
+	source->probe.features =
+		ELF_KALLSYMS | ELF_NATIVE | (source->module ? ELF_MODULE : ELF_KERNEL);
+	source->probe.id = str_copy(id);
+	return size < 0 ? (int)size : kallsyms_check((struct span){head, size});
+}
+
+bool source_has(const struct source *source, unsigned features)
+{
+	return source && source->probe.features & features;
+}
+
+static const struct {
+	unsigned feature;
+	const char *name;
+} kinds_of_symbols[] = {
+	{ELF_SYMTAB, "symtab"},
+	{ELF_KALLSYMS, "kallsyms"},
+	{ELF_MINIDEBUGINFO, "minidebuginfo"},
+	{ELF_GOPCLNTAB, "gopclntab"},
+	{ELF_DYNSYM, "dynsym"},
+};
+
+const char *source_kind_of_symbols(const struct source *source)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(kinds_of_symbols); i++)
+		if (source_has(source, kinds_of_symbols[i].feature))
+			return kinds_of_symbols[i].name;
+	return "none";
+}
+
+void symbol_kinds(unsigned features, strings_t *kinds)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(kinds_of_symbols); i++)
+		if (features & kinds_of_symbols[i].feature)
+			strings_add(kinds, kinds_of_symbols[i].name);
+}
+
+char *source_show_path(const struct source *source, const struct request *request)
+{
+	if (source->location == IN_PROCESS_ROOT)
+		return str_format("/proc/%d/root%s", source->process->pid, source->path);
+	return source->location == IN_ROOT ? request_show_path(request, source->path)
+					   : str_copy(source->path);
+}
+
+int source_bytes(const struct source *source, struct store *store, struct blob **out)
+{
+	if (source->location == IN_PROCESS_ROOT)
+		return store_copy(store, source->blob, out);
+	*out = object_ref(source->blob);
+	return 0;
+}

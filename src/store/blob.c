@@ -1,0 +1,252 @@
+#include "store/blob.h"
+
+#include <fcntl.h>
+#include <libdeflate.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#include "util/clock.h"
+#include "util/io.h"
+#include "util/map.h"
+
+#define CHUNK (256 * KIB)
+
+static void blob_destroy(void *self)
+{
+	struct blob *blob = self;
+
+	if (blob->mapping)
+		munmap(blob->mapping, blob->size);
+	vec_each(patch, &blob->patches)
+		buf_free(&patch->bytes);
+	free(blob->patches.items);
+	object_unref(blob->base);
+	free(blob->data);
+	free(blob->identity);
+	close_at(&blob->fd);
+}
+
+/* Takes the identity. */
+static struct blob *blob_new(char *identity, uint64_t size, struct timespec mtime)
+{
+	struct blob *blob = object_new(sizeof(*blob), blob_destroy);
+
+	blob->identity = identity;
+	blob->size = size;
+	blob->mtime = mtime;
+	blob->fd = -1;
+	return blob;
+}
+
+char *blob_identity_of(const struct stat *status)
+{
+	return str_format("%jx.%jx.%jx.%jx.%lx.%jx.%lx", (uintmax_t)status->st_dev,
+			  (uintmax_t)status->st_ino, (uintmax_t)status->st_size,
+			  (uintmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec,
+			  (uintmax_t)status->st_ctim.tv_sec, status->st_ctim.tv_nsec);
+}
+
+static char *identity_of_bytes(const void *bytes, size_t size)
+{
+	return str_format("%zx.%" PRIx64 ".%x", size, hash_bytes(bytes, size),
+			  libdeflate_crc32(0, bytes, size));
+}
+
+struct blob *blob_of_file(int fd, const struct stat *status)
+{
+	struct blob *blob = blob_new(blob_identity_of(status), status->st_size, status->st_mtim);
+
+	blob->fd = fd;
+	blob->status = *status;
+	return blob;
+}
+
+struct blob *blob_of_buf(struct buf *bytes)
+{
+	struct blob *blob = blob_new(identity_of_bytes(bytes->data, bytes->size), bytes->size,
+				     (struct timespec){time(NULL), 0});
+
+	blob->data = buf_take(bytes);
+	blob->in_memory = true;
+	return blob;
+}
+
+struct blob *blob_promise(const char *identity, struct timespec mtime)
+{
+	struct blob *blob = blob_new(str_copy(identity), 1, mtime);
+
+	blob->is_promise = true;
+	return blob;
+}
+
+struct blob *blob_slice(struct blob *base, uint64_t offset, uint64_t size)
+{
+	struct blob *blob =
+		blob_new(str_format("%s@%" PRIx64 "+%" PRIx64, base->identity, offset, size), size,
+			 base->mtime);
+
+	blob->base = object_ref(base);
+	blob->base_offset = offset;
+	return blob;
+}
+
+void blob_patch(struct blob *blob, uint64_t offset, const void *bytes, size_t size)
+{
+	uint64_t state[] = {hash_bytes(blob->identity, strlen(blob->identity)), offset,
+			    hash_bytes(bytes, size)};
+	struct patch patch = {.offset = offset};
+
+	buf_add(&patch.bytes, bytes, size);
+	vec_push(&blob->patches, patch);
+	blob->size = MAX(blob->size, offset + size);
+	free(blob->identity);
+	blob->identity =
+		str_format("%s~%" PRIx64, blob->base->identity, hash_bytes(state, sizeof(state)));
+}
+
+int blob_new_memfd(void)
+{
+	int fd = memfd_create("symfs", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+	return fd < 0 ? last_error() : fd;
+}
+
+int blob_of_memfd(int fd, const char *identity, struct timespec mtime, struct blob **out)
+{
+	auto_unref struct blob *blob = blob_new(str_copy(identity), 0, mtime);
+	struct stat status;
+	struct span bytes;
+
+	blob->fd = fd;
+	blob->in_memory = true;
+	if (fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) ||
+	    fstat(fd, &status))
+		return last_error();
+	blob->size = status.st_size;
+	if (!identity) {
+		int error = blob_map(blob, &bytes);
+
+		if (error)
+			return error;
+		blob->identity = identity_of_bytes(bytes.data, bytes.size);
+	}
+	*out = take(blob);
+	return 0;
+}
+
+int blob_of_bytes(struct span bytes, struct blob **out)
+{
+	auto_close int fd = blob_new_memfd();
+	int error = fd < 0 ? fd : io_write(fd, bytes.data, bytes.size);
+
+	return error ? error
+		     : blob_of_memfd(take_fd(&fd), NULL, (struct timespec){time(NULL), 0}, out);
+}
+
+int blob_check_unchanged(const struct blob *blob)
+{
+	struct stat now;
+
+	if (blob->base)
+		return blob_check_unchanged(blob->base);
+	if (!blob->status.st_mode)
+		return 0;
+	/* Not the ctime, which deleting or renaming the file changes too. */
+	if (fstat(blob->fd, &now) || now.st_size != blob->status.st_size ||
+	    memcmp(&now.st_mtim, &blob->status.st_mtim, sizeof(now.st_mtim)) != 0)
+		return fail(-EIO, "the file was written to while it was being read");
+	return 0;
+}
+
+static ssize_t read_derived(const struct blob *blob, char *into, size_t size, uint64_t offset)
+{
+	ssize_t got = blob_read(blob->base, into, size, blob->base_offset + offset);
+	int error = got < 0 ? (int)got : blob_check_unchanged(blob);
+
+	if (error)
+		return error;
+	memset(into + got, 0, size - got);
+	vec_each(patch, &blob->patches) {
+		uint64_t start = MAX(offset, patch->offset);
+		uint64_t end = MIN(offset + size, patch->offset + patch->bytes.size);
+
+		if (start < end)
+			memcpy(into + (start - offset), patch->bytes.data + (start - patch->offset),
+			       end - start);
+	}
+	return (ssize_t)size;
+}
+
+ssize_t blob_read(const struct blob *blob, void *into, size_t size, uint64_t offset)
+{
+	if (offset >= blob->size)
+		return 0;
+	size = MIN(size, blob->size - offset);
+	if (blob->base)
+		return read_derived(blob, into, size, offset);
+	if (!blob->data)
+		return io_read_at(blob->fd, into, size, offset);
+	memcpy(into, blob->data + offset, size);
+	return (ssize_t)size;
+}
+
+static int read_all_of(const struct reader *reader, void *into, size_t size, uint64_t offset)
+{
+	ssize_t got = blob_read(reader->source, into, size, offset);
+
+	if (got < 0)
+		return (int)got;
+	return (size_t)got == size ? 0 : fail(-EIO, "the file was cut while it was being read");
+}
+
+struct reader blob_reader(const struct blob *blob)
+{
+	return (struct reader){read_all_of, blob, blob->size};
+}
+
+int blob_map(struct blob *blob, struct span *out)
+{
+	if (!blob->in_memory)
+		return -EINVAL;
+	if (!blob->data && blob->size && !blob->mapping) {
+		void *bytes = mmap(NULL, blob->size, PROT_READ, MAP_PRIVATE, blob->fd, 0),
+		     *none = NULL;
+
+		if (bytes == MAP_FAILED)
+			return last_error();
+		if (!atomic_compare_exchange_strong(&blob->mapping, &none, bytes))
+			munmap(bytes, blob->size);
+	}
+	*out = (struct span){blob->data ? blob->data : blob->size ? blob->mapping : "", blob->size};
+	return 0;
+}
+
+/* Writes to `fd` unless it is -1, and sums into `crc` unless it is NULL. */
+static int stream(const struct blob *blob, int fd, uint32_t *crc)
+{
+	auto_free char *chunk = mem_resize(NULL, CHUNK, 1);
+	struct reader reader = blob_reader(blob);
+	int error = 0;
+
+	for (uint64_t at = 0, step; !error && at < blob->size; at += step) {
+		step = MIN(blob->size - at, CHUNK);
+		error = reader_read(&reader, chunk, step, at);
+		if (!error && crc)
+			*crc = libdeflate_crc32(*crc, chunk, step);
+		if (!error && fd >= 0)
+			error = io_write(fd, chunk, step);
+		pulse_beat();
+	}
+	return error ? error : blob_check_unchanged(blob);
+}
+
+int blob_write_to(const struct blob *blob, int fd)
+{
+	return stream(blob, fd, NULL);
+}
+
+int blob_crc(const struct blob *blob, uint32_t *crc)
+{
+	*crc = 0;
+	return stream(blob, -1, crc);
+}

@@ -1,0 +1,66 @@
+/*
+ * Everything that is served is a blob: part of a file or some memory, perhaps with a few ranges
+ * patched. Blobs are counted objects, immutable once shared.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "format/bytes.h"
+#include "util/object.h"
+#include "util/text.h"
+#include "util/vec.h"
+
+struct patch {
+	uint64_t offset;
+	struct buf bytes;
+};
+
+struct blob {
+	/* Equal identities mean equal bytes. A build id is no such thing: stripped files share it.
+	 */
+	char *identity;
+	uint64_t size;
+	struct timespec mtime;
+	/* Only the identity is real: the bytes have not been made, and `size` is 1. */
+	bool is_promise;
+	bool in_memory; /* so it counts against the memory budget */
+
+	/* One of these three holds the bytes. */
+	int fd;
+	char *data;
+	struct blob *base;
+	uint64_t base_offset;
+	VEC(struct patch) patches;
+
+	struct stat status; /* of a file that is not ours, as it was when opened */
+	_Atomic(void *) mapping;
+};
+
+/* A file is known by its device, inode, size and times. */
+char *blob_identity_of(const struct stat *status);
+/* Takes the descriptor. */
+struct blob *blob_of_file(int fd, const struct stat *status);
+/* Takes the bytes. The identity comes from them. */
+struct blob *blob_of_buf(struct buf *bytes);
+struct blob *blob_promise(const char *identity, struct timespec mtime);
+struct blob *blob_slice(struct blob *base, uint64_t offset, uint64_t size);
+/* For a slice from offset 0 that is not shared yet. A patch past the end makes it longer. */
+void blob_patch(struct blob *blob, uint64_t offset, const void *bytes, size_t size);
+
+/* An empty file in memory, to be filled and given to blob_of_memfd(). */
+int blob_new_memfd(void);
+/* Takes the descriptor, and seals it. With no identity, that comes from the bytes. */
+int blob_of_memfd(int fd, const char *identity, struct timespec mtime, struct blob **out);
+int blob_of_bytes(struct span bytes, struct blob **out);
+
+/* Less than `size` only at the end. */
+ssize_t blob_read(const struct blob *blob, void *into, size_t size, uint64_t offset);
+struct reader blob_reader(const struct blob *blob);
+/* Only for a blob that is `in_memory`: another's file may be cut, and a mapping then faults. */
+int blob_map(struct blob *blob, struct span *out);
+/* -EIO if the file behind it has been written to since it was opened. */
+int blob_check_unchanged(const struct blob *blob);
+int blob_write_to(const struct blob *blob, int fd);
+/* The CRC-32 that a debuglink holds. */
+int blob_crc(const struct blob *blob, uint32_t *crc);

@@ -1,0 +1,42 @@
+/*
+ * The one cache in memory: counted objects by key, within budgets for bytes and descriptors,
+ * least recently used out first. Of several threads that want the same missing value, one makes
+ * it and the others wait. Thread-safe.
+ */
+#pragma once
+
+#include "util/object.h"
+
+struct cache;
+
+/* What a maker hands back. */
+struct made {
+	void *value; /* a reference for the cache */
+	uint64_t bytes;
+	unsigned descriptors;
+	int64_t lifetime_ms;  /* then it is made again; 0 for as long as it is used */
+	int64_t idle_ms;      /* it goes after so long without use; 0 for the default */
+	bool pinned;	      /* too dear to make again at every request, so never evicted */
+	bool keep_error;      /* remember a failure like a value */
+	const void *previous; /* given: the value whose lifetime has ended, if any */
+};
+
+typedef int cache_maker(void *context, struct made *made);
+
+struct cache_usage {
+	uint64_t entries, bytes, descriptors, hits, misses;
+};
+
+struct cache *cache_new(uint64_t max_bytes, uint64_t max_descriptors);
+/* `out` points to a pointer, and gets a reference. */
+int cache_get(struct cache *cache, const char *key, cache_maker *make, void *context, void *out);
+/* A reference to the value if it is at hand, else NULL. */
+void *cache_peek(struct cache *cache, const char *key);
+/* Replaces what the key has, and takes the value's reference. */
+void cache_put(struct cache *cache, const char *key, struct made made);
+/* Both apply only if the key still has that value. */
+void cache_resize(struct cache *cache, const char *key, const void *value, uint64_t bytes);
+void cache_drop(struct cache *cache, const char *key, const void *value);
+/* Drops what has lain idle. Returns whether anything is left that will have to be. */
+bool cache_sweep(struct cache *cache);
+struct cache_usage cache_usage(struct cache *cache);

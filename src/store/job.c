@@ -1,0 +1,171 @@
+#include "store/job.h"
+
+#include "util/clock.h"
+#include "util/log.h"
+#include "util/parallel.h"
+
+#define MAX_DOWNLOADS_AND_UNPACKS 64
+#define BEAT_MS 200
+#define RETRY_MS 2000
+
+struct message job_request(const struct job *job)
+{
+	struct message request = message_new(job->kind);
+
+	for (int i = 0; i < SLOTS; i++)
+		request.fds[i] = job->inputs[i] ? job->inputs[i]->fd : -1;
+	memcpy(request.numbers, job->numbers, sizeof(request.numbers));
+	for (size_t i = 0; i < ARRAY_SIZE(job->strings); i++)
+		buf_add_string(&request.text, job->strings[i]);
+	return request;
+}
+
+char *job_identity(const struct job *job)
+{
+	struct buf identity = {0};
+
+	buf_printf(&identity, "job%d-%" PRIx64 "-%" PRIx64, job->kind, job->numbers[0],
+		   job->numbers[1]);
+	for (int i = 0; i < SLOTS; i++)
+		buf_printf(&identity, "+%s", job->inputs[i] ? job->inputs[i]->identity : "");
+	for (size_t i = 0; i < ARRAY_SIZE(job->strings); i++)
+		if (job->strings[i])
+			buf_printf(&identity, " %zu=%s", i, job->strings[i]);
+	return buf_take(&identity);
+}
+
+bool job_blame(struct store *store, const struct job *job, int error)
+{
+	if (error != -EIO && error != -EFBIG)
+		return error == -ENOEXEC;
+	log_info("%s: %s", job->subject ? job->subject : "a file", fail_reason(error));
+	for (int i = 0; i < SLOTS; i++)
+		if (job->inputs[i])
+			store_note(store, fail_reason(error), "fault %s", job->inputs[i]->identity);
+	return true;
+}
+
+char *job_fault(struct store *store, const struct blob *input)
+{
+	return store_recall(store, "fault %s", input->identity);
+}
+
+/* Slow jobs have slots of their own, so that they never hold up an answer that is at hand. */
+static unsigned *take_slot(struct store *store, enum message_kind kind)
+{
+	bool slow = kind == JOB_DOWNLOAD || kind == JOB_EXTRACT || kind == JOB_DECOMPRESS;
+	unsigned limit = slow ? MAX_DOWNLOADS_AND_UNPACKS : 2 * parallel_width() + 2;
+	LOCK_SCOPE(&store->lock);
+
+	while (store->busy[slow] >= limit) {
+		clock_wait(&store->slot_freed, &store->lock, BEAT_MS);
+		pulse_beat(); /* those ahead have deadlines of their own */
+	}
+	store->busy[slow]++;
+	return &store->busy[slow];
+}
+
+static int call_new_worker(struct store *store, const struct job *job, int output)
+{
+	auto_message struct message reply = message_new(MESSAGE_DONE);
+	struct message request = job_request(job);
+	auto_activity struct activity activity;
+	auto_child struct child child;
+
+	request.fds[SLOT_OUTPUT] = output;
+	activity_begin(&activity, store, "%s %s", job->verb ? job->verb : "reading",
+		       job->subject ? job->subject : "a file");
+	int error = child_start(&store->children, job->kind, &child);
+
+	if (!error)
+		error = child_call(&child, &request, &reply, activity_listen, &activity);
+	buf_free(&request.text);
+	return error;
+}
+
+int job_run(struct store *store, const struct job *job, int output)
+{
+	unsigned *slot = take_slot(store, job->kind);
+	int error = call_new_worker(store, job, output);
+
+	/* What was made from a file that changed meanwhile may be a mixture. */
+	for (int i = 0; i < SLOTS; i++)
+		if (job->inputs[i] && blob_check_unchanged(job->inputs[i]))
+			error = -EIO;
+	LOCK_SCOPE(&store->lock);
+	--*slot;
+	pthread_cond_broadcast(&store->slot_freed);
+	return error;
+}
+
+struct order {
+	struct store *store;
+	const struct job *job;
+	const char *identity;
+};
+
+static struct timespec newest_input(const struct job *job)
+{
+	struct timespec newest = {0};
+
+	for (int i = 0; i < SLOTS; i++)
+		if (job->inputs[i] && job->inputs[i]->mtime.tv_sec > newest.tv_sec)
+			newest = job->inputs[i]->mtime;
+	return newest;
+}
+
+static int make_in_memory(void *context, struct made *made)
+{
+	const struct order *order = context;
+	auto_close int output = blob_new_memfd();
+	int error = output < 0 ? output : job_run(order->store, order->job, output);
+	struct blob *blob = NULL;
+
+	made->keep_error = job_blame(order->store, order->job, error);
+	if (!error)
+		error = blob_of_memfd(take_fd(&output), order->identity, newest_input(order->job),
+				      &blob);
+	made->value = blob;
+	made->bytes = blob ? blob->size + 1 : 0;
+	made->descriptors = 1;
+	return error;
+}
+
+int job_in_memory(struct store *store, const struct job *job, bool may_promise, struct blob **out)
+{
+	auto_free char *identity = job_identity(job);
+
+	if (!may_promise)
+		return cache_get(store->cache, identity, make_in_memory,
+				 &(struct order){store, job, identity}, out);
+	*out = cache_peek(store->cache, identity);
+	if (!*out)
+		*out = blob_promise(identity, newest_input(job));
+	return 0;
+}
+
+static int make_on_disk(void *context, struct made *made)
+{
+	const struct order *order = context;
+	struct disk *disk = &order->store->disk;
+	struct blob **blob = (struct blob **)&made->value;
+	auto_draft struct draft draft = {.fd = -1};
+	int error = disk_get(disk, order->identity, blob);
+
+	if (error && !(error = disk_draft(disk, &draft)) &&
+	    !(error = job_run(order->store, order->job, draft.fd)))
+		error = disk_commit(disk, &draft, order->identity, "", blob);
+	made->keep_error = job_blame(order->store, order->job, error);
+	made->descriptors = 1;
+	/* Not for long, since an open file keeps its disk space after eviction. */
+	made->lifetime_ms = error ? 0 : RETRY_MS;
+	return error;
+}
+
+int job_on_disk(struct store *store, const struct job *job, struct blob **out)
+{
+	auto_free char *identity = job_identity(job);
+
+	return cache_get(store->cache, identity, make_on_disk,
+			 &(struct order){store, job, identity}, out);
+}

@@ -1,0 +1,131 @@
+#include "store/store.h"
+
+#include <sys/resource.h>
+
+#include "util/clock.h"
+#include "util/log.h"
+
+#define MAX_UNPACKED (16 * GIB)
+#define MAX_CACHED_DESCRIPTORS 256
+#define QUIET_MS 500 /* work that ends sooner is not shown */
+#define REDRAW_MS 100
+
+void store_init(struct store *store, const struct store_limits *limits)
+{
+	struct rlimit files = {1024, 1024};
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	*store = (struct store){
+		.cache = cache_new(limits->memory, MIN(files.rlim_cur / 4, MAX_CACHED_DESCRIPTORS)),
+		.children = {.lock = PTHREAD_MUTEX_INITIALIZER,
+			     .timeout_ms = limits->timeout_ms,
+			     .size_limit = MIN(limits->cache_size, MAX_UNPACKED)},
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.slot_freed = PTHREAD_COND_INITIALIZER,
+	};
+	disk_init(&store->disk, limits->cache_dir, limits->cache_size, store->cache);
+}
+
+void store_note(struct store *store, const char *text, const char *key, ...)
+{
+	auto_free char *name = STR_FORMAT_ARGUMENTS(key);
+	size_t size = strlen(text) + 1;
+
+	cache_put(store->cache, name,
+		  (struct made){.value = memcpy(object_new(size, NULL), text, size)});
+}
+
+char *store_recall(struct store *store, const char *key, ...)
+{
+	auto_free char *name = STR_FORMAT_ARGUMENTS(key);
+	auto_unref char *text = cache_peek(store->cache, name);
+
+	return str_copy(text);
+}
+
+static int make_crc(void *blob, struct made *made)
+{
+	made->value = object_new(sizeof(uint32_t), NULL);
+	return blob_crc(blob, made->value);
+}
+
+int store_crc(struct store *store, const struct blob *blob, uint32_t *crc)
+{
+	auto_free char *key = str_format("crc %s", blob->identity);
+	auto_unref uint32_t *value = NULL;
+	int error = cache_get(store->cache, key, make_crc, (void *)blob, &value);
+
+	if (!error)
+		*crc = *value;
+	return error;
+}
+
+static int make_copy(void *context, struct made *made)
+{
+	const struct blob *blob = context;
+	auto_close int fd = blob_new_memfd();
+	int error = fd < 0 ? fd : blob_write_to(blob, fd);
+
+	made->bytes = blob->size;
+	made->descriptors = 1;
+	return error ? error
+		     : blob_of_memfd(take_fd(&fd), blob->identity, blob->mtime,
+				     (struct blob **)&made->value);
+}
+
+int store_copy(struct store *store, struct blob *blob, struct blob **out)
+{
+	auto_free char *key = str_format("copy %s", blob->identity);
+
+	if (blob->size > store->children.size_limit)
+		return fail(-EFBIG, "it is larger than cache_size allows");
+	return cache_get(store->cache, key, make_copy, blob, out);
+}
+
+void activity_begin(struct activity *activity, struct store *store, const char *format, ...)
+{
+	*activity = (struct activity){
+		.store = store, .what = STR_FORMAT_ARGUMENTS(format), .started = clock_ms()};
+	LOCK_SCOPE(&store->lock);
+	vec_push(&store->activities, activity);
+}
+
+void activity_update(struct activity *activity, uint64_t done, uint64_t total)
+{
+	int64_t now = clock_ms();
+	LOCK_SCOPE(&activity->store->lock);
+
+	activity->done = done;
+	activity->total = total;
+	if (now - activity->started < QUIET_MS || now - activity->shown < REDRAW_MS)
+		return;
+	activity->shown = now;
+	auto_free char *line =
+		total ? str_format("%3.0f%% %s", 100.0 * (double)done / (double)total,
+				   activity->what)
+		      : str_format("%s (%" PRIu64 ")", activity->what, done);
+
+	log_progress(line);
+}
+
+void activity_listen(void *activity, const struct message *heard, UNUSED struct message *answer)
+{
+	if (heard->kind == MESSAGE_PROGRESS)
+		activity_update(activity, heard->numbers[0], heard->numbers[1]);
+}
+
+void activity_end(struct activity *activity)
+{
+	struct store *store = activity->store;
+
+	if (!store)
+		return;
+	LOCK_SCOPE(&store->lock);
+	for (size_t i = 0; i < store->activities.count; i++)
+		if (store->activities.items[i] == activity)
+			store->activities.items[i] =
+				store->activities.items[--store->activities.count];
+	if (activity->shown)
+		log_progress("");
+	free(activity->what);
+}

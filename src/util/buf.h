@@ -1,0 +1,30 @@
+/* A growable run of bytes, always followed by a NUL. A zeroed one is empty. Not thread-safe. */
+#pragma once
+
+#include "util/base.h"
+
+struct buf {
+	char *data;
+	size_t size;
+	size_t capacity;
+};
+
+#define auto_buf __attribute__((cleanup(buf_free)))
+
+void buf_free(struct buf *buf);
+/* Room for `extra` more bytes, at the pointer returned. buf_grow() then counts those written. */
+char *buf_reserve(struct buf *buf, size_t extra);
+void buf_grow(struct buf *buf, size_t written);
+void buf_truncate(struct buf *buf, size_t size);
+void buf_add(struct buf *buf, const void *bytes, size_t size);
+void buf_add_char(struct buf *buf, char c);
+void buf_add_text(struct buf *buf, const char *text);
+/* The text and its NUL; NULL is written as the empty string. */
+void buf_add_string(struct buf *buf, const char *text);
+PRINTF(2, 3) void buf_printf(struct buf *buf, const char *format, ...);
+/* Exactly `digits` lower-case digits. */
+void buf_add_hex(struct buf *buf, uint64_t value, unsigned digits);
+/* Never NULL. */
+const char *buf_text(const struct buf *buf);
+/* Hands the bytes to the caller, and leaves the buffer empty. */
+char *buf_take(struct buf *buf);

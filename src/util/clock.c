@@ -1,0 +1,43 @@
+#include "util/clock.h"
+
+#include <time.h>
+
+static __thread _Atomic int64_t *attached;
+
+int64_t clock_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+void clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t ms)
+{
+	struct timespec until;
+
+	/* The default clock, so that conditions need no set-up. Callers recheck with clock_ms(). */
+	clock_gettime(CLOCK_REALTIME, &until);
+	int64_t nanoseconds = until.tv_nsec + ms * 1000000;
+
+	until.tv_sec += nanoseconds / 1000000000;
+	until.tv_nsec = nanoseconds % 1000000000;
+	pthread_cond_timedwait(condition, mutex, &until);
+}
+
+void pulse_attach(_Atomic int64_t *pulse)
+{
+	attached = pulse;
+	pulse_beat();
+}
+
+_Atomic int64_t *pulse_current(void)
+{
+	return attached;
+}
+
+void pulse_beat(void)
+{
+	if (attached)
+		atomic_store_explicit(attached, clock_ms(), memory_order_relaxed);
+}

@@ -1,0 +1,19 @@
+/*
+ * Time, and each thread's pulse. Work that may take long beats the pulse as it goes, and
+ * whoever watches the thread takes a pulse that has stopped for a hang.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "util/base.h"
+
+/* Monotonic. */
+int64_t clock_ms(void);
+/* Returns on a signal or after `ms`, whichever is first. */
+void clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t ms);
+
+/* From now on this thread's beats store the time in `*pulse`; NULL ends that. */
+void pulse_attach(_Atomic int64_t *pulse);
+_Atomic int64_t *pulse_current(void);
+void pulse_beat(void);

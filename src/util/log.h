@@ -1,0 +1,22 @@
+/* Messages for the user: to standard error, or to syslog once detached. Thread-safe. */
+#pragma once
+
+#include <syslog.h>
+
+#include "util/base.h"
+
+/* `level` is one of syslog's. Call these two before any thread starts. */
+void log_set_level(int level);
+void log_to_syslog(void);
+
+/* One line; control characters in it are escaped. */
+PRINTF(2, 3) void log_at(int level, const char *format, ...);
+#define log_error(...) log_at(LOG_ERR, __VA_ARGS__)
+#define log_warning(...) log_at(LOG_WARNING, __VA_ARGS__)
+#define log_info(...) log_at(LOG_INFO, __VA_ARGS__)
+#define log_debug(...) log_at(LOG_DEBUG, __VA_ARGS__)
+
+/* A line that the next one overwrites, shown only on a terminal. "" clears it. */
+void log_progress(const char *text);
+/* For while another program owns the terminal. */
+void log_mute_progress(bool mute);

@@ -1,0 +1,62 @@
+#include "util/vec.h"
+
+void strings_take(strings_t *list, char *text)
+{
+	vec_push(list, text);
+}
+
+void strings_add(strings_t *list, const char *text)
+{
+	strings_take(list, str_copy(text));
+}
+
+bool strings_contain(const strings_t *list, const char *text)
+{
+	vec_each(item, list)
+		if (streq(*item, text))
+			return true;
+	return false;
+}
+
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strings_sort_unique(strings_t *list)
+{
+	size_t kept = 0;
+
+	vec_sort(list, by_text);
+	vec_each(item, list) {
+		if (kept && streq(list->items[kept - 1], *item))
+			free(*item);
+		else
+			list->items[kept++] = *item;
+	}
+	list->count = kept;
+}
+
+void strings_free(strings_t *list)
+{
+	vec_each(item, list)
+		free(*item);
+	free(list->items);
+	*list = (strings_t){0};
+}
+
+size_t lower_bound(const void *key, const void *items, size_t count, size_t size,
+		   bool (*below)(const void *item, const void *key))
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (below((const char *)items + middle * size, key))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}

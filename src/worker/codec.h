@@ -1,0 +1,10 @@
+/* Unpacking whole gzip, xz and zstd files, chosen by their magic. */
+#pragma once
+
+#include "util/base.h"
+
+/* Takes the next piece of output. An error stops the unpacking, and is its result. */
+typedef int codec_sink(void *context, const void *bytes, size_t size);
+
+/* -ENOEXEC if it is none of the three, -EIO if it is damaged, -EFBIG past the size limit. */
+int codec_unpack(const void *bytes, size_t size, codec_sink *sink, void *context);

@@ -1,0 +1,230 @@
+/* JOB_LOAD and JOB_FRAMES: a worker that stays, and says what is at each address it is asked. */
+#include <dwarf.h>
+#include <sys/resource.h>
+
+#include "worker/demangle.h"
+#include "worker/dwarf/debug.h"
+#include "worker/symbols/table.h"
+#include "worker/worker.h"
+
+#define MAX_INLINE_DEPTH 1024
+
+static struct {
+	struct symbol_table table;
+	struct debug debug;
+} loaded;
+
+/* The strings of one answer. */
+struct answer {
+	struct frames frames;
+	strings_t owned;
+};
+
+static const char *own(struct answer *answer, char *text)
+{
+	strings_take(&answer->owned, text);
+	return text;
+}
+
+static const char *pretty(struct answer *answer, const char *name)
+{
+	struct buf text = {0};
+
+	demangle(name, &text);
+	return own(answer, buf_take(&text));
+}
+
+/* .debug_aranges is missing from clang's output, and can be partial, so the units are asked. */
+static void index_units(struct debug *debug)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die root;
+	uint8_t type;
+
+	while (dwarf_get_units(debug->dwarf, unit, &unit, NULL, &type, &root, NULL) == 0) {
+		if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
+		    ranges_add(&debug->ranges, debug, &root, debug->units.count))
+			vec_push(&debug->units, (struct unit){.root = root});
+		worker_progress(0, 0);
+	}
+	ranges_sort(&debug->ranges);
+}
+
+int job_load(struct message *request, UNUSED struct message *reply)
+{
+	int error = symbol_table_load(request, &loaded.table);
+
+	if (error)
+		return error;
+	symbol_table_finish(&loaded.table);
+	if (request->fds[SLOT_DWARF] >= 0 && !(error = debug_open(request, &loaded.debug)))
+		index_units(&loaded.debug);
+	return error;
+}
+
+static uint64_t number_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? 0 : value;
+}
+
+static bool names_are_symbols(Dwarf_Die *root)
+{
+	switch (dwarf_srclang(root)) {
+	case DW_LANG_C89:
+	case DW_LANG_C:
+	case DW_LANG_C99:
+	case DW_LANG_C11:
+	case DW_LANG_Mips_Assembler:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void name_frame(struct answer *answer, struct unit *unit, Dwarf_Die *die,
+		       struct frame *frame)
+{
+	static const unsigned kinds[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+
+	for (size_t i = 0; !frame->name && i < ARRAY_SIZE(kinds); i++) {
+		Dwarf_Attribute attribute;
+
+		frame->name = dwarf_formstring(dwarf_attr_integrate(die, kinds[i], &attribute));
+		frame->is_linkage_name = kinds[i] != DW_AT_name || names_are_symbols(&unit->tree);
+	}
+	if (frame->name)
+		frame->pretty = pretty(answer, frame->name);
+}
+
+static const char *file_of(struct answer *answer, struct unit *unit, const char *name)
+{
+	return name && !streq(name, "???") ? own(answer, unit_source_path(&unit->root, name))
+					   : NULL;
+}
+
+static struct frame innermost_place(struct answer *answer, struct unit *unit, uint64_t address)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(&unit->root, address);
+	unsigned discriminator = 0;
+	int line = 0;
+
+	if (!row)
+		return (struct frame){0};
+	dwarf_lineno(row, &line);
+	dwarf_linediscriminator(row, &discriminator);
+	return (struct frame){.file = file_of(answer, unit, dwarf_linesrc(row, NULL, NULL)),
+			      .line = (unsigned)line,
+			      .discriminator = discriminator};
+}
+
+static struct frame call_site(struct answer *answer, struct unit *unit, Dwarf_Die *inlined)
+{
+	struct frame frame = {.line = number_of(inlined, DW_AT_call_line)};
+	Dwarf_Files *files;
+
+	if (dwarf_hasattr(inlined, DW_AT_call_file) &&
+	    !dwarf_getsrcfiles(&unit->root, &files, NULL))
+		frame.file = file_of(
+			answer, unit,
+			dwarf_filesrc(files, number_of(inlined, DW_AT_call_file), NULL, NULL));
+	return frame;
+}
+
+/*
+ * The inlined call directly within `scope` that has the address. Blocks are looked into whatever
+ * their own ranges say, since compilers leave those out or get them wrong.
+ */
+static bool find_inlined(Dwarf_Die *scope, uint64_t address, int depth, Dwarf_Die *found)
+{
+	Dwarf_Die die;
+
+	if (depth > MAX_INLINE_DEPTH || dwarf_child(scope, &die))
+		return false;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
+			*found = die;
+			return true;
+		}
+		if ((tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+		     tag == DW_TAG_catch_block) &&
+		    find_inlined(&die, address, depth + 1, found))
+			return true;
+	} while (dwarf_siblingof(&die, &die) == 0);
+	return false;
+}
+
+static void add_stack(struct answer *answer, struct unit *unit, Dwarf_Die *function,
+		      uint64_t address)
+{
+	auto_vec VEC(Dwarf_Die) chain = {0};
+	struct frame frame = innermost_place(answer, unit, address);
+	Dwarf_Die die;
+
+	if (!function) {
+		if (frame.file)
+			vec_push(&answer->frames.stack, frame);
+		return;
+	}
+	die = *function;
+	do
+		vec_push(&chain, die);
+	while (chain.count < MAX_INLINE_DEPTH &&
+	       find_inlined(&chain.items[chain.count - 1], address, 0, &die));
+	while (chain.count--) {
+		name_frame(answer, unit, &chain.items[chain.count], &frame);
+		vec_push(&answer->frames.stack, frame);
+		frame = call_site(answer, unit, &chain.items[chain.count]);
+	}
+}
+
+static void ask_dwarf(struct answer *answer, struct debug *debug, uint64_t asked)
+{
+	const struct range *first, *range;
+	uint64_t address;
+
+	if (!debug_address_in(debug, asked, &address) ||
+	    !(first = ranges_next(&debug->ranges, address, NULL)))
+		return;
+	for (range = first; range; range = ranges_next(&debug->ranges, address, range)) {
+		struct unit *unit = &debug->units.items[range->owner];
+		Dwarf_Die *function = unit_function_at(debug, unit, address);
+
+		if (function) {
+			uint64_t start = ranges_next(&unit->ranges, address, NULL)->start;
+
+			answer->frames.function_start = asked - (address - start);
+			add_stack(answer, unit, function, address);
+			return;
+		}
+	}
+	/* Assembly has lines but no functions. The padding between functions has no symbol either.
+	 */
+	if (answer->frames.symbol || !loaded.table.rows.count)
+		add_stack(answer, &debug->units.items[first->owner], NULL, address);
+}
+
+int job_frames(struct message *request, struct message *reply)
+{
+	const struct symbol *symbol = symbol_table_find(&loaded.table, request->numbers[0]);
+	struct answer answer = {0};
+	struct rusage usage;
+
+	if (symbol) {
+		answer.frames.symbol = symbol->name;
+		answer.frames.symbol_pretty = pretty(&answer, symbol->name);
+		answer.frames.symbol_start = symbol->address;
+		answer.frames.tag = symbol->part ? loaded.table.tags.items[symbol->part] : NULL;
+	}
+	ask_dwarf(&answer, &loaded.debug, request->numbers[0]);
+	frames_encode(&answer.frames, &reply->text);
+	free(answer.frames.stack.items);
+	strings_free(&answer.owned);
+	if (getrusage(RUSAGE_SELF, &usage) == 0)
+		reply->numbers[0] = usage.ru_maxrss * KIB;
+	return 0;
+}

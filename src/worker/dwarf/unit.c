@@ -1,0 +1,86 @@
+/* One compilation unit's index of functions, made when an address first falls in the unit. */
+#include <dwarf.h>
+
+#include "util/path.h"
+#include "worker/dwarf/debug.h"
+#include "worker/sandbox.h"
+#include "worker/worker.h"
+
+#define MAX_DEPTH 128
+
+static const char *string_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+char *unit_source_path(Dwarf_Die *root, const char *name)
+{
+	const char *dir = string_of(root, DW_AT_comp_dir);
+
+	/* libdw has already done this for files in the unit's own directory, even a relative one.
+	 */
+	if (*name == '/' || !dir || !*dir ||
+	    (strchr(name, '/') && path_below(name, dir) && !strchr(name + strlen(dir) + 1, '/')))
+		return str_copy(name);
+	return path_join(dir, name);
+}
+
+/* A skeleton's functions are in another file, which the daemon has to find. */
+static void find_tree(struct unit *unit)
+{
+	auto_message struct message question = message_new(MESSAGE_NEED_DWO);
+	auto_message struct message answer = message_new(MESSAGE_DONE);
+	const char *name = string_of(&unit->root, DW_AT_dwo_name);
+	Dwarf_Die split = {0};
+	uint8_t type = 0;
+
+	unit->tree = unit->root;
+	dwarf_cu_info(unit->root.cu, NULL, &type, NULL, NULL, &question.numbers[0], NULL, NULL);
+	if (type != DW_UT_skeleton)
+		return;
+	buf_add_string(&question.text, name ? name : string_of(&unit->root, DW_AT_GNU_dwo_name));
+	buf_add_string(&question.text, string_of(&unit->root, DW_AT_comp_dir));
+	if (worker_ask(&question, &answer))
+		return;
+	sandbox_offer(answer.fds[SLOT_INPUT], answer.numbers[0]);
+	dwarf_cu_info(unit->root.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+	sandbox_offer(-1, false);
+	if (split.addr)
+		unit->tree = split;
+}
+
+/* An outline looks only where nearly all functions are, and so passes over the bulk: types. */
+static void index_children(const struct debug *debug, struct unit *unit, Dwarf_Die *parent,
+			   int depth)
+{
+	Dwarf_Die die;
+
+	if (depth > MAX_DEPTH || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_subprogram &&
+		    ranges_add(&unit->ranges, debug, &die, unit->functions.count))
+			vec_push(&unit->functions, die);
+		if (unit->state == UNIT_READ || tag == DW_TAG_namespace || tag == DW_TAG_module)
+			index_children(debug, unit, &die, depth + 1);
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+Dwarf_Die *unit_function_at(const struct debug *debug, struct unit *unit, uint64_t address)
+{
+	const struct range *range;
+
+	while (!(range = ranges_next(&unit->ranges, address, NULL)) && unit->state != UNIT_READ) {
+		if (unit->state++ == UNIT_UNREAD)
+			find_tree(unit);
+		unit->functions.count = unit->ranges.count = 0;
+		index_children(debug, unit, &unit->tree, 0);
+		ranges_sort(&unit->ranges);
+		worker_progress(0, 0);
+	}
+	return range ? &unit->functions.items[range->owner] : NULL;
+}

@@ -1,0 +1,48 @@
+#include "worker/files.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "util/io.h"
+#include "worker/worker.h"
+
+int input_map(int fd, struct span *out)
+{
+	struct stat status;
+
+	*out = (struct span){"", 0};
+	if (fstat(fd, &status))
+		return last_error();
+	if (!status.st_size)
+		return 0;
+	void *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (bytes == MAP_FAILED)
+		return last_error();
+	*out = (struct span){bytes, status.st_size};
+	return 0;
+}
+
+void input_unmap(struct span *mapped)
+{
+	if (mapped->size)
+		munmap((void *)mapped->data, mapped->size);
+}
+
+int output_write(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0, step; done < size; done += step) {
+		step = MIN(size - done, 16 * MIB);
+		int error = io_write(fd, (const char *)bytes + done, step);
+
+		if (error == -ENOSPC || error == -EDQUOT)
+			return fail(-ENOSPC, "the disk of cache_dir is full");
+		if (error == -EFBIG)
+			return fail(error, "the result is past the size limit");
+		if (error)
+			return error;
+		if (step < size)
+			worker_progress(done, size);
+	}
+	return 0;
+}

@@ -1,0 +1,14 @@
+/* A worker's input and output files. */
+#pragma once
+
+#include "util/text.h"
+
+/* Read-only, for munmap(). If the file is cut meanwhile, the worker dies of SIGBUS. */
+int input_map(int fd, struct span *out);
+void input_unmap(struct span *mapped);
+#define auto_unmap __attribute__((cleanup(input_unmap)))
+
+/* Appends to the output, and says which limit or shortage stopped it. */
+int output_write(int fd, const void *bytes, size_t size);
+/* Errors as for codec_unpack(), and -ENOEXEC if what is inside is not ELF. */
+int output_decompressed_elf(int fd, struct span packed);

@@ -1,0 +1,30 @@
+/* JOB_RECORDING. */
+#include <sys/stat.h>
+
+#include "format/perf_data.h"
+#include "worker/files.h"
+#include "worker/worker.h"
+
+static int read_and_report(const struct reader *reader, void *into, size_t size, uint64_t offset)
+{
+	worker_progress(offset, reader->size);
+	return reader_read(reader->source, into, size, offset);
+}
+
+int job_recording(struct message *request, UNUSED struct message *reply)
+{
+	struct recording recording;
+	struct buf summary = {0};
+	struct stat status;
+
+	if (fstat(request->fds[SLOT_INPUT], &status))
+		return last_error();
+	struct reader file = reader_of_fd(&request->fds[SLOT_INPUT], status.st_size);
+	struct reader reporting = {read_and_report, &file, file.size};
+	int error = perf_data_read(&reporting, &recording);
+
+	if (error)
+		return error;
+	recording_encode(&recording, &summary);
+	return output_write(request->fds[SLOT_OUTPUT], summary.data, summary.size);
+}

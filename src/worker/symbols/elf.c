@@ -1,0 +1,256 @@
+/* Rows from ELF symbol tables: which entries count, and what each machine means by them. */
+#include <ctype.h>
+
+#include "worker/symbols/dynamic.h"
+#include "worker/symbols/table.h"
+#include "worker/worker.h"
+
+/* What a row takes from the section, or failing that the segment, that it is in. */
+struct home {
+	uint64_t start, size;
+	char type; /* 0 if its symbols do not count */
+	bool holds_descriptors;
+};
+
+struct scan {
+	struct symbol_table *table;
+	const struct elf_file *file;
+	enum symbol_source source;
+	struct home *homes; /* by section index */
+	struct span extended_indices;
+	bool saw_local_function;
+};
+
+static char type_of(bool code, bool zeroed, bool writable)
+{
+	return code ? 'T' : zeroed ? 'B' : writable ? 'D' : 'R';
+}
+
+/* Every section of a debug-only file is NOBITS, so the image, or the name, tells .bss from .data.
+ */
+static bool is_zeroed(const struct scan *scan, const struct elf_section *section)
+{
+	const struct elf_file *image = scan->table->image;
+	size_t index = section - scan->file->layout.sections.items;
+
+	if (section->type != SHT_NOBITS)
+		return false;
+	if (image && index < image->layout.sections.count &&
+	    streq(image->layout.sections.items[index].name, section->name))
+		return image->layout.sections.items[index].type == SHT_NOBITS;
+	return strstr(section->name, "bss") != NULL;
+}
+
+static struct home *homes_of(const struct scan *scan)
+{
+	const struct elf_layout *layout = &scan->file->layout;
+	struct home *homes = mem_new(layout->sections.count, sizeof(*homes));
+
+	for (size_t i = 1; i < layout->sections.count; i++) {
+		const struct elf_section *s = &layout->sections.items[i];
+
+		if (!(s->flags & SHF_ALLOC) || s->flags & SHF_TLS)
+			continue;
+		homes[i] = (struct home){
+			s->placed, s->size,
+			type_of(s->flags & SHF_EXECINSTR, is_zeroed(scan, s), s->flags & SHF_WRITE),
+			layout->header.machine == EM_PPC64 && streq(s->name, ".opd")};
+	}
+	return homes;
+}
+
+static struct home home_by_segment(const struct elf_layout *layout, const GElf_Sym *entry)
+{
+	vec_each(s, &layout->segments)
+		if (s->type == PT_LOAD && entry->st_value - s->vaddr < s->memsz)
+			return (struct home){
+				s->vaddr, s->memsz,
+				type_of(s->flags & PF_X &&
+						GELF_ST_TYPE(entry->st_info) != STT_OBJECT,
+					entry->st_value - s->vaddr >= s->filesz, s->flags & PF_W),
+				false};
+	return (struct home){0};
+}
+
+static struct home home_of(const struct scan *scan, const GElf_Sym *entry, size_t position)
+{
+	const struct elf_layout *layout = &scan->file->layout;
+	uint64_t index = entry->st_shndx;
+
+	if (index == SHN_XINDEX && position < scan->extended_indices.size / 4)
+		index = bytes_get(scan->extended_indices.data + 4 * position, 4,
+				  layout->big_endian);
+	else if (index == SHN_UNDEF || index >= SHN_LORESERVE)
+		return (struct home){0};
+	if (!layout->sections.count)
+		return home_by_segment(layout, entry);
+	return index < layout->sections.count ? scan->homes[index] : (struct home){0};
+}
+
+/* ppc64 ELFv1: the symbol is a descriptor, whose first word, in the image, is the code. */
+static bool follow_descriptor(const struct scan *scan, struct symbol *row, struct home *home)
+{
+	const struct elf_file *image = scan->table->image;
+	struct span descriptor = image ? elf_file_at(image, row->address) : (struct span){0};
+
+	if (descriptor.size < 8 || image->layout.header.type == ET_REL)
+		return false;
+	row->address = bytes_get(descriptor.data, 8, image->layout.big_endian);
+	for (size_t i = 0; i < scan->file->layout.sections.count; i++) {
+		*home = scan->homes[i];
+		if (home->type == 'T' && row->address - home->start < home->size)
+			return true;
+	}
+	return false;
+}
+
+/* Untyped symbols are assembly routines and variables, but also marks that name nothing. */
+static bool is_mark(const GElf_Sym *entry, const struct symbol *row, const struct home *home)
+{
+	const char *name = row->name;
+
+	if (*name == '$' || (name[0] == '.' && (name[1] == 'L' || after_prefix(name, ".annobin"))))
+		return true;
+	return !entry->st_size && row->address - home->start >= home->size;
+}
+
+static char letter_of(const GElf_Sym *entry, const struct home *home)
+{
+	unsigned type = GELF_ST_TYPE(entry->st_info), binding = GELF_ST_BIND(entry->st_info);
+
+	if (type == STT_GNU_IFUNC)
+		return 'i';
+	if (binding == STB_WEAK)
+		return type == STT_OBJECT ? 'V' : 'W';
+	if (binding == STB_GNU_UNIQUE)
+		return 'u';
+	return binding == STB_LOCAL ? (char)tolower(home->type) : home->type;
+}
+
+static const char *usual_spelling(const char *name)
+{
+	const char *mark = strpbrk(name, "@$");
+
+	if (!mark)
+		return name;
+	const char *version = strstr(mark, "@@");
+
+	if (version)
+		return symbols_keep_name((struct span){name, version - name}, "");
+	/* mold names its PLT stubs, in a way of its own. */
+	if (ends_with(mark, "$plt") || ends_with(mark, "$pltgot"))
+		return symbols_keep_name((struct span){name, strrchr(name, '$') - name}, "@plt");
+	return name;
+}
+
+/* The new row, or NULL if the entry is not a function or variable of this file. */
+static struct symbol *add_entry(struct scan *scan, const struct elf_symbols *symbols,
+				size_t position)
+{
+	const struct elf_header *header = &scan->file->layout.header;
+	GElf_Sym entry;
+
+	if (!gelf_getsym(symbols->entries, (int)position, &entry))
+		return NULL;
+	unsigned type = GELF_ST_TYPE(entry.st_info), binding = GELF_ST_BIND(entry.st_info);
+	bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
+	struct home home = home_of(scan, &entry, position);
+	struct symbol row = {
+		.address = entry.st_value + (header->type == ET_REL ? home.start : 0),
+		.size = entry.st_size,
+		.name = elf_symbols_name(symbols, entry.st_name),
+		.source = scan->source,
+		.binding = binding == STB_LOCAL ? 2 : binding == STB_WEAK,
+		.unsized = !entry.st_size,
+	};
+
+	if (!home.type || !*row.name || (!function && type != STT_OBJECT && type != STT_NOTYPE) ||
+	    (type == STT_NOTYPE && is_mark(&entry, &row, &home)) ||
+	    (function && home.holds_descriptors && !follow_descriptor(scan, &row, &home)))
+		return NULL;
+	if (function && header->machine == EM_ARM)
+		row.address &= ~(uint64_t)1; /* the Thumb bit */
+	row.name = usual_spelling(row.name);
+	row.type = letter_of(&entry, &home);
+	row.is_code = function || (type == STT_NOTYPE && home.type == 'T');
+	if (row.unsized && row.address - home.start < home.size) {
+		row.may_grow = true;
+		row.size = home.start + home.size - row.address;
+	}
+	scan->saw_local_function |= function && binding == STB_LOCAL;
+	vec_push(&scan->table->rows, row);
+	return &scan->table->rows.items[scan->table->rows.count - 1];
+}
+
+/*
+ * strip -x and strip -K leave a .symtab that has lost its local functions. A compiler's output
+ * always has some, and unwind tables; a file without those is plain assembly, and may have none.
+ */
+static bool is_full(const struct scan *scan)
+{
+	const struct elf_section *unwind = elf_section_named(&scan->file->layout, ".eh_frame");
+
+	return scan->source == SOURCE_SYMTAB &&
+	       (scan->saw_local_function || !unwind || unwind->size <= 4 ||
+		scan->file->layout.header.type == ET_REL);
+}
+
+static int add_all(struct scan *scan, const struct elf_symbols *symbols,
+		   const struct dynamic *dynamic)
+{
+	struct symbol_table *table = scan->table;
+	auto_free struct home *homes = scan->homes = homes_of(scan);
+	size_t first = table->rows.count;
+	int error = symbols_check_count(table, symbols->count);
+
+	if (error)
+		return error;
+	table->rows.capacity += symbols->count;
+	table->rows.items =
+		mem_resize(table->rows.items, table->rows.capacity, sizeof(struct symbol));
+	for (size_t i = 1; i < symbols->count; i++) {
+		struct symbol *row = add_entry(scan, symbols, i);
+		const char *version =
+			row && dynamic ? dynamic_version(scan->file, dynamic, i) : NULL;
+
+		if (version) {
+			auto_free char *suffix = str_format("@%s", version);
+
+			row->name = symbols_keep_name(span_of(row->name), suffix);
+		}
+		if (i % 65536 == 0)
+			worker_progress(i, symbols->count);
+	}
+	for (size_t i = is_full(scan) ? table->rows.count : first; i < table->rows.count; i++) {
+		struct symbol *row = &table->rows.items[i];
+
+		if (row->may_grow)
+			row->size = row->may_grow = false;
+	}
+	return 0;
+}
+
+int symbols_add_symtab(struct symbol_table *table, const struct elf_file *file,
+		       enum symbol_source source)
+{
+	struct scan scan = {
+		.table = table,
+		.file = file,
+		.source = source,
+		.extended_indices =
+			elf_file_contents(file, elf_section_typed(&file->layout, SHT_SYMTAB_SHNDX)),
+	};
+	struct elf_symbols symbols;
+	int error = elf_symbols_of(file, elf_section_typed(&file->layout, SHT_SYMTAB), &symbols);
+
+	return error ? error : add_all(&scan, &symbols, NULL);
+}
+
+int symbols_add_dynsym(struct symbol_table *table)
+{
+	struct scan scan = {.table = table, .file = table->image, .source = SOURCE_DYNSYM};
+	struct dynamic dynamic;
+	int error = dynamic_read(table->image, &dynamic);
+
+	return error ? error : add_all(&scan, &dynamic.symbols, &dynamic);
+}

@@ -1,0 +1,129 @@
+#include "worker/worker.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "util/clock.h"
+#include "util/text.h"
+#include "worker/library.h"
+#include "worker/sandbox.h"
+
+#define PROGRESS_EVERY_MS 100
+
+static worker_job *const jobs[MESSAGE_KINDS] = {
+	[JOB_SYMBOLS] = job_symbols,	   [JOB_INFLATE] = job_inflate,
+	[JOB_DECOMPRESS] = job_decompress, [JOB_LOAD] = job_load,
+	[JOB_FRAMES] = job_frames,	   [JOB_SOURCES] = job_sources,
+	[JOB_DWO_IDS] = job_dwo_ids,	   [JOB_RECORDING] = job_recording,
+#if WITH_LIBARCHIVE
+	[JOB_INDEX] = job_index,	   [JOB_EXTRACT] = job_extract,
+#endif
+#if WITH_LIBDEBUGINFOD
+	[JOB_DOWNLOAD] = job_download,
+#endif
+};
+
+static struct {
+	pthread_mutex_t speaking;
+	_Atomic int64_t last_progress;
+	uint64_t size_limit;
+} worker = {.speaking = PTHREAD_MUTEX_INITIALIZER};
+
+uint64_t worker_size_limit(void)
+{
+	return worker.size_limit;
+}
+
+int worker_check_size(const char *what, uint64_t size)
+{
+	if (size <= worker.size_limit)
+		return 0;
+	return fail(-EFBIG,
+		    "%s unpacks to more than %" PRIu64 " MiB, the lesser of cache_size and 16 GiB",
+		    what, worker.size_limit / MIB);
+}
+
+void worker_progress(uint64_t done, uint64_t total)
+{
+	int64_t now = clock_ms();
+
+	if (now - worker.last_progress < PROGRESS_EVERY_MS)
+		return;
+	worker.last_progress = now;
+	struct message message = message_new(MESSAGE_PROGRESS);
+
+	message.numbers[0] = done;
+	message.numbers[1] = total;
+	LOCK_SCOPE(&worker.speaking);
+	message_send(WORKER_SOCKET, &message);
+}
+
+int worker_ask(const struct message *question, struct message *answer)
+{
+	LOCK_SCOPE(&worker.speaking);
+	int error = message_send(WORKER_SOCKET, question);
+
+	if (!error)
+		error = message_receive(WORKER_SOCKET, answer);
+	return error ? error : answer->error;
+}
+
+/* PR_SET_PDEATHSIG follows the thread that started us, which may end long before the daemon. */
+static void *follow_daemon(UNUSED void *argument)
+{
+	struct pollfd hangup = {.fd = WORKER_SOCKET, .events = POLLRDHUP};
+
+	TEMP_FAILURE_RETRY(poll(&hangup, 1, -1));
+	_exit(0);
+}
+
+/* Libraries have to be loaded while files can still be opened. */
+static int prepare(enum message_kind role)
+{
+	pthread_t watcher;
+	int error = library_load_for(role);
+
+	if (!error)
+		error = sandbox_enter(role, worker.size_limit);
+	if (!error)
+		error = -pthread_create(&watcher, NULL, follow_daemon, NULL);
+	return error;
+}
+
+int worker_main(int argc, char **argv)
+{
+	struct message request = message_new(MESSAGE_DONE);
+	uint64_t role;
+
+	if (argc != 3 || !span_decimal(span_of(argv[1]), &worker.size_limit) ||
+	    !span_decimal(span_of(argv[2]), &role))
+		return 2;
+	closefrom(WORKER_SOCKET + 1);
+	prctl(PR_SET_NAME, WORKER_NAME);
+	signal(SIGXFSZ, SIG_IGN);
+	int unfit = prepare(role);
+
+	while (message_receive(WORKER_SOCKET, &request) == 0) {
+		auto_message struct message reply = message_new(MESSAGE_DONE);
+
+		worker.last_progress = clock_ms();
+		if (unfit)
+			reply.error = unfit;
+		else if (request.kind >= MESSAGE_KINDS || !jobs[request.kind])
+			reply.error = -EPROTO;
+		else
+			reply.error = jobs[request.kind](&request, &reply);
+		if (reply.error) {
+			buf_truncate(&reply.text, 0);
+			buf_add_text(&reply.text, fail_reason(reply.error));
+		}
+		message_free(&request);
+		if (message_send(WORKER_SOCKET, &reply))
+			break;
+		if (!unfit)
+			fail_forget();
+	}
+	_exit(0);
+}

@@ -1,0 +1,34 @@
+"""Fixtures that every test file shares."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import Symfs
+
+
+@pytest.fixture
+def work():
+    """A scratch directory with a short path, open to the other users that some tests become."""
+    path = Path(tempfile.mkdtemp(prefix="symfs-test.")).resolve()
+    path.chmod(0o755)
+    yield path
+    shutil.rmtree(path, ignore_errors=True)
+
+
+@pytest.fixture
+def symfs(work, monkeypatch):
+    """The program under test, with a home and a cache of its own."""
+    home = work / "home"
+    home.mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("LC_ALL", "C")
+    for name in list(os.environ):
+        if name.startswith(("DEBUGINFOD_", "XDG_", "PERF_", "SYMFS")) or "proxy" in name.lower():
+            monkeypatch.delenv(name)
+    program = Symfs(work)
+    yield program
+    program.unmount_all()
