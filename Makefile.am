@@ -3,7 +3,6 @@ AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
 ARFLAGS = cr
 
 noinst_LIBRARIES = libsymfs.a
-libsymfs_a_SOURCES =
 include src/sources.am
 
 bin_PROGRAMS = symfs-fuse
