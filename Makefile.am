@@ -2,6 +2,12 @@ AM_CPPFLAGS = -include config.h -I$(top_srcdir)/src -DFUSE_USE_VERSION=312 $(DEP
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
 ARFLAGS = cr
 
+# The included files add to these.
+CLEANFILES = symfs-addr2line
+EXTRA_DIST = LICENSE README.md
+EXTRA_PROGRAMS =
+check_PROGRAMS =
+
 noinst_LIBRARIES = libsymfs.a
 include src/sources.am
 
@@ -17,6 +23,3 @@ install-exec-hook:
 	cd "$(DESTDIR)$(bindir)" && rm -f symfs-addr2line && $(LN_S) symfs-fuse symfs-addr2line
 uninstall-hook:
 	rm -f "$(DESTDIR)$(bindir)/symfs-addr2line"
-
-CLEANFILES = symfs-addr2line
-EXTRA_DIST = LICENSE README.md
