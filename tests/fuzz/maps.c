@@ -1,0 +1,17 @@
+#include "format/maps.h"
+#include "fuzz.h"
+
+int LLVMFuzzerTestOneInput(const char *data, size_t size)
+{
+	struct mapping mapping;
+
+	for (struct span rest = {data, size}; maps_next(&rest, &mapping);) {
+		auto_free char *path = mapping_path(&mapping);
+
+		assert(lies_within(mapping.path, data, size) && strlen(path) <= mapping.path.size);
+		assert(strlen(mapping.permissions) <= 4 && mapping.start <= mapping.end);
+		mapping_is_code(&mapping);
+		mapping_same_file(&mapping, &mapping);
+	}
+	return 0;
+}

@@ -1,0 +1,79 @@
+"""Writes a fuzzer's first inputs: seeds.py TARGET DIRECTORY."""
+
+import shutil
+import struct
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+SOURCE = "static int one(void) { return 1; }\nint two(void) { return one() + 1; }\n"
+SMALL = ["-nostdlib", "-Wl,--build-id,-z,max-page-size=16,-z,noseparate-code"]
+
+
+def elf_probe(work):
+    (work / "a.c").write_text(SOURCE)
+    (work / "alt").write_bytes(b"/usr/lib/debug/.dwz/a\0" + bytes(range(20)))
+    for command in (["cc", "-g", "-shared", "-Wl,-soname,liba.so.1", *SMALL, "a.c", "-o", "full"],
+                    ["cc", "-c", "-g", "-gsplit-dwarf", "a.c"],
+                    ["objcopy", "--only-keep-debug", "full", "debug"],
+                    ["objcopy", "-S", "--add-gnu-debuglink=debug", "full", "stripped"],
+                    ["objcopy", "--add-section=.gnu_debugaltlink=alt", "full", "dwz"],
+                    ["objcopy", "-Ibinary", "-Oelf32-big", "alt", "big"]):
+        subprocess.run(command, cwd=work, check=True)
+    for name in ("full", "a.o", "a.dwo", "debug", "stripped", "dwz", "big"):
+        yield (work / name).read_bytes()
+    # With no section table, the dynamic segment is all that there is to go by.
+    image = (work / "stripped").read_bytes()
+    yield image[:40] + bytes(8) + image[48:60] + bytes(4) + image[64:]
+
+
+def gopclntab(_):
+    """One function, in each version's layout."""
+    for order, word, letter in (("<", 8, "Q"), (">", 4, "I")):
+        for version, offsets in ((0xFB, 0), (0xFA, 6), (0xF0, 7), (0xF1, 7)):
+            field = letter if version > 0xF1 else "I"
+            table = 8 + word * (1 + offsets)
+            head = struct.pack(f"{order}IHBB{letter}", 0xFFFFFF00 | version, 0, 1, word, 1)
+            head += struct.pack(order + letter * offsets, *[table] * offsets)
+            body = struct.pack(order + 3 * field, 0x1000, 32 if offsets else table + 32, 0x1040)
+            body = body.ljust(32, b"\0") + struct.pack(f"{order}{field}4I", 0x1000, 64, 0, 0, 80)
+            yield head + (body.ljust(64, b"\0") + b"main.main").ljust(80, b"\0") + b"\2\x20\0"
+
+
+def perf_data(work):
+    for order in "<>":
+        mapping = struct.pack(f"{order}2I3Q2I2Q2I", 1, 1, 4096, 4096, 0, 8, 1, 2, 0, 5, 2)
+        yield (struct.pack(f"{order}2QI2H", 0x32454C4946524550, 16, 10, 2, 80)
+               + mapping + b"/bin/a\0\0")
+    for flags in ([], ["-z"], ["--buildid-mmap"]) if shutil.which("perf") else ():
+        for target in ("data", "-"):
+            done = subprocess.run(["perf", "record", "-N", "-e", "cpu-clock:u", *flags, "-o",
+                                   target, "true"], cwd=work, capture_output=True)
+            if done.returncode == 0:
+                yield done.stdout or (work / "data").read_bytes()
+
+
+def kallsyms(_):
+    yield b"ffffffff81000000 T _text\nffffffffc0001000 t helper\t[my_module]\n"
+    yield b"\xef\xbb\xbfc1000000 T _stext\r\n00000000 A zero\r\n"
+    yield b"my_module 16384 1 other, Live 0xffffffffc0001000 (OE)\n"
+    yield b"/lib/modules/6.1.0/my-module.ko.xz"
+    yield b"[my-module]"
+
+
+def maps(_):
+    yield Path("/proc/self/maps").read_bytes()[:1000]
+    yield b"1000-2000 r-xp 00001000 fe:01 12    /a\\012b (deleted)\n"
+
+
+def perf_map(_):
+    yield b"1000 20 first\n0x1010 0x20 second(int, int)\r\n2000 10 third\n3000 1 unfini"
+
+
+if __name__ == "__main__":
+    corpus = Path(sys.argv[2])
+    corpus.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, seed in enumerate(globals()[sys.argv[1]](Path(scratch))):
+            (corpus / f"seed-{number}").write_bytes(seed)
