@@ -4,7 +4,8 @@ ARFLAGS = cr
 
 # The included files add to these.
 CLEANFILES = symfs-addr2line
-EXTRA_DIST = LICENSE README.md
+EXTRA_DIST = LICENSE README.md pytest.ini $(wildcard $(addprefix $(srcdir)/, \
+	bench/*.py docs/*.md scripts/[a-z]* tests/*.py tests/fuzz/*.[ch] tests/fuzz/*.py))
 EXTRA_PROGRAMS =
 check_PROGRAMS =
 
@@ -23,3 +24,23 @@ install-exec-hook:
 	cd "$(DESTDIR)$(bindir)" && rm -f symfs-addr2line && $(LN_S) symfs-fuse symfs-addr2line
 uninstall-hook:
 	rm -f "$(DESTDIR)$(bindir)/symfs-addr2line"
+
+dist_man_MANS = man/symfs-fuse.1 man/symfs.5
+doc_DATA = README.md
+guidedir = $(docdir)/docs
+guide_DATA = $(wildcard $(srcdir)/docs/*.md)
+
+# The source tree may be read-only. For some of the tests only: make check PYTEST_FLAGS='-k perf'
+check-local: all
+	BUILDDIR='$(abs_builddir)' PYTHONDONTWRITEBYTECODE=1 \
+		$(PYTHON) -m pytest -p no:cacheprovider $(PYTEST_FLAGS) $(srcdir)/tests
+
+# For clang-tidy, which runs in another directory.
+.PHONY: print-flags
+print-flags:
+	@echo -I$(abs_builddir) -I$(abs_srcdir)/src $(AM_CPPFLAGS) $(AM_CFLAGS)
+
+include data/data.am
+include tests/fuzz/fuzz.am
+
+clean-local: clean-fuzz

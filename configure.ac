@@ -44,5 +44,14 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
+dnl Without one, `make check` fails and says that pytest is missing.
+AC_ARG_VAR([PYTHON], [a Python that has pytest, for make check])
+AC_CACHE_CHECK([for a Python with pytest], [ac_cv_path_PYTHON],
+  [AC_PATH_PROGS_FEATURE_CHECK([PYTHON], [python3],
+    [AS_IF(["$ac_path_PYTHON" -c 'import pytest' 2>/dev/null],
+           [ac_cv_path_PYTHON=$ac_path_PYTHON ac_path_PYTHON_found=:])],
+    [ac_cv_path_PYTHON=python3])])
+PYTHON=$ac_cv_path_PYTHON
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -1,0 +1,87 @@
+# bash completion for symfs-fuse(1)
+
+_symfs_fuse_options='search= root= debug_dir= buildid_dir= perf_data= kallsyms= unrestrict_kptr
+	debuginfod keep without= cache_dir= cache_size= memory= timeout= log_level='
+
+# Completes the value in $cur of the option named $1.
+_symfs_fuse_value() {
+	local choices
+	case ${1//-/_} in
+	search | perf_data | kallsyms) _filedir && return ;;
+	*_dir | root) _filedir -d && return ;;
+	without)
+		choices='search buildid-cache debuglink debug-dir system kernel process kept debuginfod'
+		;;
+	log_level) choices='error warning info debug' ;;
+	esac
+	mapfile -t COMPREPLY < <(compgen -W "${choices-}" -- "$cur")
+}
+
+# Completes the last item of a list for -o.
+_symfs_fuse_list() {
+	local item=${cur##*,}
+	if [[ $item == *=* ]]; then
+		cur=${item#*=}
+		_symfs_fuse_value "${item%%=*}"
+		return
+	fi
+	# Readline replaces only what follows the last "=".
+	local kept=${cur%"$item"}
+	mapfile -t COMPREPLY < <(compgen -P "${kept##*=}" \
+		-W "$_symfs_fuse_options allow_other allow_root auto_unmount" -- "$item")
+}
+
+# Completes a path in the tree, by asking the program $1.
+_symfs_fuse_tree() {
+	local dir=${cur%"${cur##*/}"} name
+	while IFS= read -r name; do
+		[[ $dir$name == "$cur"* ]] && COMPREPLY+=("$dir$name")
+	done < <("$1" ls -- "${dir:-/}" 2>/dev/null)
+	compopt -o filenames 2>/dev/null
+	if ((${#COMPREPLY[@]} == 1)) && "$1" ls -- "${COMPREPLY[0]}" &>/dev/null; then
+		COMPREPLY[0]+=/
+	fi
+}
+
+_symfs_fuse() {
+	local cur prev words cword i
+	_init_completion -n = || return
+
+	if [[ ${words[1]} == run ]]; then
+		for ((i = 1; i < COMP_CWORD; i++)); do
+			if [[ ${COMP_WORDS[i]} == -- ]]; then
+				_command_offset $((i + 1))
+				return
+			fi
+		done
+	fi
+
+	local long=${_symfs_fuse_options//_/-} name=${prev#--}
+	if [[ $prev == -o ]]; then
+		_symfs_fuse_list
+	elif [[ $prev == --* && " $long" == *[[:space:]]"${name//_/-}"=* ]]; then
+		_symfs_fuse_value "$name"
+	elif [[ $cur == --*=* ]]; then
+		name=${cur%%=*} cur=${cur#*=}
+		_symfs_fuse_value "${name#--}"
+	elif [[ $cur == -* ]]; then
+		mapfile -t COMPREPLY < <(compgen -P -- -W "$long help version" -- "${cur##*(-)}")
+	elif ((cword == 1)); then
+		_filedir -d
+		mapfile -t -O ${#COMPREPLY[@]} COMPREPLY < <(compgen -W 'run cat ls add remove' -- "$cur")
+	else
+		case ${words[1]} in
+		cat | ls) _symfs_fuse_tree "${words[0]}" ;;
+		add) _filedir ;;
+		run) mapfile -t COMPREPLY < <(compgen -W -- -- "$cur") ;;
+		remove) ;;
+		*) _filedir -d ;;
+		esac
+	fi
+	if [[ ${COMPREPLY[0]-} == *[=/] ]]; then
+		compopt -o nospace 2>/dev/null
+	fi
+	return 0
+}
+
+complete -F _symfs_fuse symfs-fuse
