@@ -12,9 +12,15 @@
 
 /* Fields of /proc/<pid>/stat, counted from the one after the command. */
 enum {
+	STAT_THREADS = 17,
 	STAT_START_TIME = 19,
 	STAT_VSIZE = 20
 };
+
+static int usual_error(int error)
+{
+	return error == -ESRCH ? -ENOENT : error == -EPERM ? -EACCES : error;
+}
 
 static int read_entry(int dir, const char *name, char **out)
 {
@@ -24,7 +30,7 @@ static int read_entry(int dir, const char *name, char **out)
 
 	if (!error)
 		*out = buf_take(&text);
-	return error == -ESRCH ? -ENOENT : error == -EPERM ? -EACCES : error;
+	return usual_error(error);
 }
 
 static int read_stat(int dir, int field, uint64_t *value)
@@ -88,10 +94,32 @@ static void process_destroy(void *self)
 	close_at(&((struct process *)self)->dir);
 }
 
+/* When the first thread has exited, /proc shows the address space only under the others' ids. */
+static void move_to_live_thread(struct process *process)
+{
+	auto_strings strings_t threads = {0};
+
+	host_list(process->dir, "task", &threads);
+	vec_each(thread, &threads) {
+		auto_free char *path = path_join("/proc", *thread);
+		auto_free char *own = path_join("task", *thread);
+		struct process other = {.dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC)};
+
+		/* Asking again shows that the id had not passed to a stranger. */
+		if (process_is_alive(&other) && !faccessat(process->dir, own, F_OK, 0)) {
+			close(process->dir);
+			process->dir = other.dir;
+			return;
+		}
+		close_at(&other.dir);
+	}
+}
+
 int process_open(pid_t pid, uint64_t start_time, struct process **out)
 {
 	auto_free char *path = str_format("/proc/%d", pid);
 	auto_unref struct process *process = object_new(sizeof(*process), process_destroy);
+	uint64_t threads;
 
 	process->pid = pid;
 	process->dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -104,9 +132,13 @@ int process_open(pid_t pid, uint64_t start_time, struct process **out)
 
 	if (!error && start_time && start_time != process->start_time)
 		error = -ENOENT;
-	if (!error)
-		*out = take(process);
-	return error;
+	if (error)
+		return error;
+	if (!read_stat(process->dir, STAT_THREADS, &threads) && threads > 1 &&
+	    !process_is_alive(process))
+		move_to_live_thread(process);
+	*out = take(process);
+	return 0;
 }
 
 static void add_pid(void *pids, const char *name, UNUSED unsigned type)
@@ -129,13 +161,26 @@ bool process_is_alive(const struct process *process)
 	return !read_stat(process->dir, STAT_VSIZE, &size) && size;
 }
 
+/* An open maps file is tied to one address space, and once that has gone it just reads as empty. */
+int process_check_maps(const struct process *process, int maps)
+{
+	char byte;
+
+	if (io_read_at(maps, &byte, 1, 0) == 1 && process_is_alive(process))
+		return 0;
+	return fail(-ENOENT, "the process has exited, or has started another program");
+}
+
 int process_read_maps(const struct process *process, char **text)
 {
-	int error = read_entry(process->dir, "maps", text);
+	auto_close int maps = openat(process->dir, "maps", O_RDONLY | O_CLOEXEC);
+	auto_buf struct buf read = {0};
+	int error = maps < 0 ? last_error() : io_read_all(maps, &read, MAX_PROC_TEXT);
 
-	/* If it exits meanwhile, the text just ends early. */
-	return error || process_is_alive(process) ? error
-						  : fail(-ENOENT, "it has no address space");
+	if (error || (error = process_check_maps(process, maps)))
+		return usual_error(error);
+	*text = buf_take(&read);
+	return take_fd(&maps);
 }
 
 int process_open_root(const struct process *process)
@@ -208,7 +253,7 @@ int process_open_perf_map(const struct process *process, struct stat *status, ch
 	uint64_t inner = process->pid, owner = 0;
 
 	read_entry(process->dir, "status", &text);
-	span_decimal(status_field(text, "\nNSpid:"), &inner);
+	span_decimal(status_field(text, "\nNStgid:"), &inner);
 	span_decimal(status_field(text, "\nUid:"), &owner);
 	*path = str_format("/tmp/perf-%" PRIu64 ".map", inner);
 	auto_close int fd = host_open_file(root, *path, status);

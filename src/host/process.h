@@ -17,10 +17,13 @@ struct process {
 int process_open(pid_t pid, uint64_t start_time, struct process **out);
 /* Every pid, as text. */
 void process_list(strings_t *pids);
-/* Whether it still has an address space, so that all that was read from it before is whole. */
+/* Whether it has an address space, unlike a zombie or a kernel thread. */
 bool process_is_alive(const struct process *process);
 
+/* Returns a descriptor for process_check_maps(). */
 int process_read_maps(const struct process *process, char **text);
+/* -ENOENT if the address space that was read is gone, through an exit or an exec. */
+int process_check_maps(const struct process *process, int maps);
 /* The file that is mapped, whatever has happened to its path since. */
 int process_open_mapping(const struct process *process, const struct mapping *mapping,
 			 struct stat *status);

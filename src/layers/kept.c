@@ -119,7 +119,7 @@ static int save(struct disk *disk, const struct mapped_file *file, const char *e
 {
 	auto_unref struct process *process = NULL;
 	auto_draft struct draft draft = {.fd = -1};
-	struct stat status;
+	struct stat status = {0};
 	int error = process_open(file->pid, file->start_time, &process);
 	int fd = error ? error : process_open_mapping(process, &file->mapping, &status);
 

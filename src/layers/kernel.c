@@ -64,18 +64,23 @@ static void offer_vdso(struct quest *quest)
 	quest_offer(quest, source, source_probe(source, &quest->request->fs->store));
 }
 
-/* A saved kallsyms says no base, but a module's code starts at the start of a page. */
-static uint64_t base_of(struct request *request, struct blob *kallsyms, const char *module)
+/* A saved kallsyms says no base. A recording may; else a module's code starts with a page. */
+static uint64_t base_of(struct quest *quest, struct blob *kallsyms, const char *module)
 {
+	auto_guard struct guard guard = {0};
 	auto_modules modules_t modules;
 	struct span text;
 
-	modules_read(request, &modules);
+	modules_read(quest->request, &modules);
 	const struct module *loaded = modules_find(&modules, module);
 	uint64_t lowest = blob_map(kallsyms, &text) ? 0 : kallsyms_address(text, NULL, module);
 
 	if (loaded && loaded->start && lowest)
 		return loaded->start;
+	if (quest->dso->path)
+		guard_read(quest->request, quest->dso->path, &guard);
+	if (guard.start && lowest - guard.start < PAGE)
+		return guard.start;
 	return lowest % PAGE ? 0 : lowest;
 }
 
@@ -87,7 +92,7 @@ static void offer_kallsyms(struct quest *quest, const char *id, const char *modu
 	if (!quest_could_use(quest, ELF_KALLSYMS))
 		return;
 	int error = kernel_kallsyms(quest->request, module != NULL, &text);
-	uint64_t base = !error && module ? base_of(quest->request, text, module) : 0;
+	uint64_t base = !error && module ? base_of(quest, text, module) : 0;
 
 	if (error || (module && !base)) {
 		quest_fail(quest, path, error ? error : -ENOENT);

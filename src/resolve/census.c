@@ -55,8 +55,9 @@ static void add_process(struct census *census, pid_t pid, struct map *known)
 	auto_unref struct process *process = NULL;
 	auto_free char *maps = NULL;
 	struct mapping mapping;
+	auto_close int fd = process_open(pid, 0, &process) ? -1 : process_read_maps(process, &maps);
 
-	if (process_open(pid, 0, &process) || process_read_maps(process, &maps))
+	if (fd < 0)
 		return;
 	for (struct span rest = span_of(maps); maps_next(&rest, &mapping);) {
 		if (!mapping.inode || !mapping_is_code(&mapping))

@@ -69,6 +69,19 @@ char *kernel_current_id(struct request *request, const char *path)
 	return take(guard.id);
 }
 
+void kernel_open_dso(struct request *request, const char *module, bool explain, struct dso *dso)
+{
+	char *path = module ? str_format("[%s]", module) : str_copy(KERNEL_PATH);
+	char *id = kernel_current_id(request, path);
+
+	*dso = (struct dso){.request = request,
+			    .known = id,
+			    .id = id,
+			    .path = path,
+			    .kind = module ? DSO_MODULE : DSO_KERNEL,
+			    .explain = explain};
+}
+
 char *kernel_kallsyms_path(const struct request *request)
 {
 	const char *saved = request->fs->config.kallsyms;
