@@ -95,6 +95,7 @@ static bool decide(struct dso *dso, struct quest *quest)
 		dso->sought[WANT_EXECUTABLE].error = quest->error;
 		dso->sought[WANT_EXECUTABLE].reason = take(quest->reason);
 	}
+	dso->ambiguous = quest->ambiguous;
 	if (!quest->best || quest->ambiguous)
 		return quest->ambiguous || dso->known;
 	/* The quests for the parts will show it again, where it is used. */
@@ -131,6 +132,7 @@ static void decide_by_path(struct dso *dso, const char *path)
 
 	set_path(dso, path);
 	if (guard.ambiguous) {
+		dso->ambiguous = true;
 		if (dso->explain)
 			trail_add(
 				&dso->trail,

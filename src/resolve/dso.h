@@ -26,9 +26,10 @@ enum dso_key {
 
 struct dso {
 	struct request *request;
-	bool known; /* the build is decided; if not, no part can be found */
-	char *id;   /* or NULL */
-	char *path; /* where it ran from, or NULL */
+	bool known;	/* the build is decided; if not, no part can be found */
+	bool ambiguous; /* it is not, because several builds have the path */
+	char *id;	/* or NULL */
+	char *path;	/* where it ran from, or NULL */
 	enum dso_kind kind;
 	bool by_base_name; /* nothing but its last part ties the path to this build */
 

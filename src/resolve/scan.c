@@ -260,7 +260,8 @@ static void run_batch(void *context, size_t index)
 		look_at(scanner, batch, dir, type, cursor_string(&names));
 		pulse_beat();
 	}
-	activity_update(&scanner->activity, scanner->done += batch->count, scanner->total);
+	scanner->done += batch->count;
+	activity_update(&scanner->activity, scanner->done, scanner->total);
 }
 
 void scan_run(struct store *store, const struct scan_plan *plan, const struct scan *previous,

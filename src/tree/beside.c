@@ -1,0 +1,77 @@
+/* The files that a served file names, and that its reader then looks for beside it. */
+#include "host/caller.h"
+#include "resolve/listing.h"
+#include "tree/node.h"
+#include "util/path.h"
+#include "views/shaped.h"
+
+int beside_dwz(struct request *request, const char *name, struct blob **out)
+{
+	if (!ends_with(name, DWZ_SUFFIX))
+		return -ENOENT;
+	auto_free char *id = str_slice(name, strlen(name) - strlen(DWZ_SUFFIX));
+
+	return dso_shaped_dwz(request, id, true, out);
+}
+
+int beside_dso(struct dso *dso, const char *name, struct blob **out)
+{
+	if (ends_with(name, DWZ_SUFFIX))
+		return beside_dwz(dso->request, name, out);
+	const struct source *image = dso_part(dso, WANT_EXECUTABLE);
+	const char *link = image ? image->probe.debuglink : NULL;
+	auto_free char *disguised = link ? disguised_debuglink(link) : NULL;
+
+	if (!link || (!streq(name, link) && !streq(name, disguised)) ||
+	    dso_part(dso, WANT_DEBUGINFO) == image)
+		return -ENOENT;
+	return dso_shaped(dso, SHAPE_LINKED, out);
+}
+
+/* A client reads an image before it follows the link in it. */
+void beside_remember(struct dso *dso)
+{
+	const struct source *image = dso_part(dso, WANT_EXECUTABLE);
+
+	if (!image || !image->probe.debuglink || !dso->path)
+		return;
+	auto_free char *disguised = disguised_debuglink(image->probe.debuglink);
+	const char *const names[] = {image->probe.debuglink, disguised};
+	auto_free char *dir = path_dir(dso->path);
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		auto_free char *path = path_join(dir, names[i]);
+
+		if (!streq(path, dso->path))
+			store_note(&dso->request->fs->store, dso->path, "link %s %s",
+				   caller_realm(), path);
+	}
+}
+
+static int beside_path(struct request *request, const char *image, const char *name,
+		       struct blob **out)
+{
+	auto_dso struct dso dso;
+
+	dso_open(request, BY_PATH, image, false, &dso);
+	return beside_dso(&dso, name, out);
+}
+
+/* valgrind reads the image outside the mount, so for it the link has to be sought. */
+int beside_dir(struct request *request, const char *dir, const char *name, bool thorough,
+	       struct blob **out)
+{
+	auto_listing struct listing listing = {.request = request, .debuglink = name};
+	auto_free char *path = path_join(dir, name);
+	auto_free char *image =
+		store_recall(&request->fs->store, "link %s %s", caller_realm(), path);
+
+	if (image)
+		return beside_path(request, image, name, out);
+	if (thorough)
+		listing_fill(&listing);
+	vec_each(listed, &listing.found)
+		if (listed->path && !beside_path(request, listed->path, name, out))
+			return 0;
+	return beside_dwz(request, name, out);
+}

@@ -1,0 +1,114 @@
+/*
+ * The two .build-id trees that clients probe, and that list nothing:
+ *
+ *     .debug/.build-id/xx/rest -> ../../.by-id/xxrest, which has elf, debug, vdso and kallsyms
+ *     usr/lib/debug/.build-id/xx/rest and rest.debug
+ *
+ * perf annotate insists that the first is a link, and perf in a container that it is a directory.
+ */
+#include "format/build_id.h"
+#include "resolve/misses.h"
+#include "tree/node.h"
+#include "views/shaped.h"
+
+#define ENTRIES ".by-id"
+
+static int probe(struct dso *dso, enum shape shape, struct blob **out)
+{
+	struct request *request = dso->request;
+	int error = dso_shaped(dso, shape, out);
+
+	if (!error)
+		misses_excuse(request, dso);
+	/* An image without symbols is a miss too, but only of the symbols. */
+	if (error && shape == SHAPE_IMAGE && dso->kind != DSO_KERNEL)
+		misses_add(request, WANT_EXECUTABLE, BY_ID, dso->id);
+	else if (error && (shape == SHAPE_IMAGE || dso_part(dso, WANT_EXECUTABLE)))
+		misses_add(request, WANT_SYMBOLS, BY_ID, dso->id);
+	return error;
+}
+
+static LOOKUP(entry_lookup)
+{
+	struct blob *blob = NULL;
+	auto_dso struct dso dso;
+	int error = -ENOENT;
+
+	dso_open(request, BY_ID, dir->text, false, &dso);
+	if (streq(name, "elf") || streq(name, "vdso"))
+		error = probe(&dso, SHAPE_IMAGE, &blob);
+	else if (streq(name, "debug"))
+		error = probe(&dso, SHAPE_DEBUG, &blob);
+	else if (!streq(name, "kallsyms"))
+		error = beside_dso(&dso, name, &blob);
+	else if (!dso_has_anything(&dso) && dso.kind == DSO_MODULE) /* perf parses it as ELF */
+		error = dso_shaped(&dso, SHAPE_IMAGE, &blob);
+	return error ? error : entry_set_file(out, dir, name, blob);
+}
+
+static int entries_lookup(UNUSED struct request *request, const struct node *dir, const char *name,
+			  struct entry *out)
+{
+	auto_free char *id = build_id_parse(name);
+
+	if (id)
+		node_set_text(entry_set_dir(out, dir, name, entry_lookup, NULL), BY_ID, id);
+	return id ? 0 : -ENOENT;
+}
+
+static int link_lookup(UNUSED struct request *request, const struct node *dir, const char *name,
+		       struct entry *out)
+{
+	auto_free char *rest = build_id_parse(name);
+
+	return rest ? entry_set_link(out, dir, name, "../../" ENTRIES "/%s%s", dir->text, rest)
+		    : -ENOENT;
+}
+
+static int set_first_byte(const struct node *dir, const char *name, __typeof__(dir->lookup) lookup,
+			  struct entry *out)
+{
+	auto_free char *first = strlen(name) == 2 ? build_id_parse(name) : NULL;
+
+	if (first)
+		node_set_text(entry_set_dir(out, dir, name, lookup, NULL), BY_ID, first);
+	return first ? 0 : -ENOENT;
+}
+
+static int links_lookup(UNUSED struct request *request, const struct node *dir, const char *name,
+			struct entry *out)
+{
+	return set_first_byte(dir, name, link_lookup, out);
+}
+
+LOOKUP(perf_cache_lookup)
+{
+	if (!streq(name, ".build-id") && !streq(name, ENTRIES))
+		return mirror_lookup(request, dir, name, out);
+	entry_set_dir(out, dir, name, streq(name, ENTRIES) ? entries_lookup : links_lookup, NULL);
+	return 0;
+}
+
+static LOOKUP(debug_file_lookup)
+{
+	bool is_debug = ends_with(name, ".debug");
+	auto_free char *text = str_format(
+		"%s%.*s", dir->text, (int)(strlen(name) - (is_debug ? strlen(".debug") : 0)), name);
+	auto_free char *id = build_id_parse(text);
+	auto_dso struct dso dso = {0};
+	struct blob *blob = NULL;
+	int error = id && is_debug ? dso_shaped_dwz(request, id, false, &blob)
+				   : beside_dwz(request, name, &blob);
+
+	if (error == -ENOENT && id) {
+		dso_open(request, BY_ID, id, false, &dso);
+		error = probe(&dso, is_debug ? SHAPE_DEBUG_SHARED : SHAPE_IMAGE, &blob);
+	}
+	return error ? error : entry_set_file(out, dir, name, blob);
+}
+
+int debug_ids_lookup(UNUSED struct request *request, const struct node *dir, const char *name,
+		     struct entry *out)
+{
+	return set_first_byte(dir, name, debug_file_lookup, out);
+}

@@ -1,0 +1,180 @@
+/*
+ * The paths that clients put after the mount's own: each recorded path, the same under
+ * usr/lib/debug, and a few fixed names. Only ELF files are served, and nothing is listed.
+ */
+#include "resolve/listing.h"
+#include "resolve/misses.h"
+#include "resolve/recordings.h"
+#include "tree/node.h"
+#include "util/path.h"
+#include "views/shaped.h"
+
+#define DEBUG_DIR "/usr/lib/debug"
+#define DEBUG_SUFFIX ".debug"
+
+/* gdb warns of each script that seems to exist, and takes a library that does for the real one. */
+static bool looks_like_a_file(const char *name)
+{
+	static const char *const suffixes[] = {"-gdb.py", "-gdb.gdb",	"-gdb.scm",    ".so",
+					       ".ko",	  DEBUG_SUFFIX, ".dbg",	       ".dwo",
+					       ".dwp",	  DWZ_SUFFIX,	DELETED_SUFFIX};
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+		if (ends_with(name, suffixes[i]))
+			return true;
+	return strstr(name, ".so.") != NULL;
+}
+
+/* The kernel asks for one name at a time, and never says which is the last. */
+bool may_be_made_up(const struct request *request, const char *name)
+{
+	return request->fs->config.search.count && !looks_like_a_file(name);
+}
+
+static int set_dir(const struct node *dir, const char *name, __typeof__(dir->lookup) lookup,
+		   struct entry *out)
+{
+	node_set_text(entry_set_dir(out, dir, name, lookup, NULL), BY_PATH, NULL);
+	return 0;
+}
+
+/* Here only a debuglink's name or one that ends in .debug is a file, so any path can be reached. */
+static LOOKUP(debug_lookup)
+{
+	auto_free char *whole = node_child_path(dir, name);
+	char *path = whole + strlen(DEBUG_DIR);
+	auto_free char *parent = path_dir(path);
+	auto_dso struct dso dso = {0};
+	struct blob *blob = NULL;
+	int error = -ENOENT;
+
+	if (streq(path, "/.build-id"))
+		return set_dir(dir, name, debug_ids_lookup, out);
+	if (ends_with(name, DEBUG_SUFFIX) && !streq(name, DEBUG_SUFFIX)) {
+		path[strlen(path) - strlen(DEBUG_SUFFIX)] = '\0';
+		dso_open(request, BY_PATH, path, false, &dso);
+		/* A namesake may stand where a directory of the path should, and hide the image. */
+		error = dso_shaped(&dso, dso.by_base_name ? SHAPE_DEBUG_ALONE : SHAPE_DEBUG, &blob);
+		if (error && dso.known && !dso.id)
+			misses_add(request, WANT_SYMBOLS, BY_PATH, path);
+		else if (error && dso.known)
+			misses_add(request, WANT_SYMBOLS, BY_ID, dso.id);
+	}
+	if (error == -ENOENT && !dso.known)
+		error = beside_dir(request, parent, name,
+				   looks_like_a_file(name) && !strstr(name, "-gdb.") &&
+					   !strstr(name, ".so"),
+				   &blob);
+	if (error != -ENOENT)
+		return error ? error : entry_set_file(out, dir, name, blob);
+	return looks_like_a_file(name) ? -ENOENT : set_dir(dir, name, debug_lookup, out);
+}
+
+static int set_image(struct dso *dso, const struct node *dir, const char *name, struct entry *out)
+{
+	struct blob *blob = NULL;
+	bool debug_only =
+		dso->named && !source_has(dso->named, ELF_IMAGE | ELF_KERNEL | ELF_KALLSYMS);
+	/* A debug file where a client looks for one must be as safe here as anywhere. */
+	int error = dso_shaped(dso, debug_only ? SHAPE_LINKED : SHAPE_RECORDED, &blob);
+
+	if (error)
+		return error;
+	beside_remember(dso);
+	return entry_set_file(out, dir, name, blob);
+}
+
+/* What perf means by a name that is no recorded path, or NULL. */
+static const char *special_path(const char *path)
+{
+	if (streq(path, "/vmlinux"))
+		return KERNEL_PATH;
+	return after_prefix(path, "/tmp/perf-vdso.so-") ? VDSO_PATH : NULL;
+}
+
+static bool is_fixed_dir(const struct request *request, const char *path)
+{
+	const char *mount = request->fs->mount_point;
+
+	return path_below(DEBUG_DIR, path) || streq(path, "/tmp") ||
+	       (mount && path_below(mount, path));
+}
+
+static bool is_recorded(struct request *request, const char *path)
+{
+	auto_guard struct guard guard;
+
+	return guard_read(request, path, &guard);
+}
+
+static int find_recorded(struct request *request, const struct node *dir, const char *name,
+			 const char *path, bool known_only, struct entry *out)
+{
+	struct stat status;
+	auto_close int there = host_resolve(request_root(request), path, &status);
+	bool recorded = is_recorded(request, path);
+	auto_dso struct dso dso = {0};
+
+	if (!recorded &&
+	    ((there >= 0 && S_ISDIR(status.st_mode)) || recordings_have_dir(request, path)))
+		return set_dir(dir, name, mirror_lookup, out);
+	dso_open(request, BY_PATH, path, false, &dso);
+	bool guessed = !recorded && (!dso.known || dso.by_base_name);
+
+	if (guessed && there < 0 && layers_have_dir(request, path))
+		return set_dir(dir, name, mirror_lookup, out);
+	int error = set_image(&dso, dir, name, out);
+
+	if (error != -ENOENT || known_only)
+		return error;
+	if (guessed && !dso.ambiguous && there < 0 && may_be_made_up(request, name))
+		return set_dir(dir, name, mirror_lookup, out);
+	/* Shells, desktops and gdb probe for many things that are no DSOs. */
+	if (*name != '.' && (recorded || (there < 0 &&
+					  (!looks_like_a_file(name) || strstr(name, ".so") ||
+					   ends_with(name, DELETED_SUFFIX)) &&
+					  !strstr(name, "-gdb."))))
+		misses_add(request, WANT_EXECUTABLE, dso.id ? BY_ID : BY_PATH,
+			   dso.id ? dso.id : path);
+	return there == -EACCES ? there : -ENOENT;
+}
+
+int mirror_find(struct request *request, const struct node *dir, const char *name, bool known_only,
+		struct entry *out)
+{
+	auto_free char *path = node_child_path(dir, name);
+	const char *mount = request->fs->mount_point, *special = special_path(path);
+	auto_dso struct dso dso = {0};
+	struct blob *blob = NULL;
+
+	if (mount && streq(path, mount)) { /* perf annotate puts the prefix twice */
+		auto_free char *up = node_way_up(dir);
+
+		return entry_set_link(out, dir, name, "%s.", up);
+	}
+	if (streq(path, DEBUG_DIR) || streq(path, "/.debug"))
+		return set_dir(dir, name, streq(path, DEBUG_DIR) ? debug_lookup : perf_cache_lookup,
+			       out);
+	if (is_fixed_dir(request, path))
+		return set_dir(dir, name, mirror_lookup, out);
+	if (special) {
+		dso_open(request, BY_PATH, special, false, &dso);
+		int error = set_image(&dso, dir, name, out);
+
+		if (error)
+			misses_add(request, WANT_SYMBOLS, dso.id ? BY_ID : BY_PATH,
+				   dso.id ? dso.id : special);
+		return error;
+	}
+	if (!beside_dir(request, *dir->path ? dir->path : "/", name, false, &blob))
+		return entry_set_file(out, dir, name, blob);
+	/* Whatever a client would look for in it, it finds somewhere else. */
+	if (streq(name, DEBUG_SUFFIX) && !recordings_have_dir(request, path))
+		return -ENOENT;
+	return find_recorded(request, dir, name, path, known_only, out);
+}
+
+LOOKUP(mirror_lookup)
+{
+	return mirror_find(request, dir, name, false, out);
+}

@@ -1,0 +1,211 @@
+#include "views/engine.h"
+
+#include "host/caller.h"
+#include "util/clock.h"
+#include "views/tables.h"
+
+#define IDLE_MS 20000
+#define BEAT_MS 200
+#define MAX_DWO_STEPS 10000
+
+struct engine {
+	char *key;
+	pthread_mutex_t lock;
+	pthread_cond_t freed;
+	bool busy;
+	trail_t trail;
+	/* These belong to whoever made it busy. */
+	struct child child;
+	int error; /* it failed in a way that it would again */
+	char *reason;
+};
+
+void answer_free(struct answer *answer)
+{
+	free(answer->frames.stack.items);
+	buf_free(&answer->bytes);
+}
+
+static void engine_destroy(void *self)
+{
+	struct engine *engine = self;
+
+	child_stop(&engine->child);
+	trail_free(&engine->trail);
+	free(engine->key);
+	free(engine->reason);
+}
+
+static int load_job(struct dso *dso, struct job *job)
+{
+	const struct source *dwarf = dso_part(dso, WANT_DEBUGINFO);
+	int error = dso_table_job(dso, FORM_SYMBOLS, job);
+
+	job->kind = JOB_LOAD;
+	if (source_has(dwarf, ELF_DWARF)) {
+		const struct source *common = dso_part(dso, WANT_ALTLINK);
+
+		job->inputs[SLOT_DWARF] = dwarf->blob;
+		job->inputs[SLOT_ALTLINK] = common ? common->blob : NULL;
+	}
+	return error == -ENOENT ? 0 : error;
+}
+
+/* By realm too, since which .dwo files it holds depends on who asked. */
+static char *key_of(const struct job *job)
+{
+	auto_free char *identity = job_identity(job);
+
+	return str_format("engine %s %s", caller_realm(), identity);
+}
+
+/* The worker keeps its files mapped, so those from a process are swapped for copies. */
+static int start(struct engine *engine, struct dso *dso)
+{
+	auto_message struct message reply = message_new(MESSAGE_DONE);
+	struct store *store = &dso->request->fs->store;
+	struct blob *held[WANTS] = {0};
+	struct job job;
+	int error = load_job(dso, &job);
+
+	for (int part = 0; !error && part < WANTS; part++) {
+		if (dso->parts[part] &&
+		    (error = source_bytes(dso->parts[part], store, &held[part])))
+			break;
+		for (int slot = 0; held[part] && slot < SLOTS; slot++)
+			if (job.inputs[slot] == dso->parts[part]->blob)
+				job.inputs[slot] = held[part];
+	}
+	struct message request = job_request(&job);
+
+	if (!error && !(error = child_start(&store->children, JOB_LOAD, &engine->child)))
+		error = child_call(&engine->child, &request, &reply, NULL, NULL);
+	buf_free(&request.text);
+	for (int part = 0; part < WANTS; part++)
+		object_unref(held[part]);
+	if (error)
+		child_stop(&engine->child);
+	return error;
+}
+
+static int make_engine(void *key, struct made *made)
+{
+	struct engine *engine = object_new(sizeof(*engine), engine_destroy);
+
+	engine->key = str_copy(key);
+	pthread_mutex_init(&engine->lock, NULL);
+	pthread_cond_init(&engine->freed, NULL);
+	/* It is a process too, so it counts for more than its one socket. */
+	*made = (struct made){engine, .bytes = 1, .descriptors = 8, .idle_ms = IDLE_MS};
+	return 0;
+}
+
+int engine_get(struct dso *dso, struct engine **out)
+{
+	struct job job;
+	int error = load_job(dso, &job);
+	auto_free char *key = error ? NULL : key_of(&job);
+
+	return error ? error : cache_get(dso->request->fs->store.cache, key, make_engine, key, out);
+}
+
+struct asking {
+	struct engine *engine;
+	struct dso *dso;
+};
+
+static void supply_dwo(void *context, const struct message *heard, struct message *answer)
+{
+	struct cursor text = cursor_over(heard->text.data, heard->text.size, false);
+	const char *name = cursor_string(&text), *dir = cursor_string(&text);
+	const struct asking *asking = context;
+	auto_unref struct source *dwo = NULL;
+	trail_t trail = {0};
+
+	if (heard->kind != MESSAGE_NEED_DWO)
+		return;
+	answer->error = dso_find_dwo(asking->dso, heard->numbers[0], name, dir, &trail, &dwo);
+	if (dwo) {
+		answer->fds[SLOT_INPUT] = fcntl(dwo->blob->fd, F_DUPFD_CLOEXEC, 0);
+		answer->numbers[0] =
+			elf_section_named(&dwo->probe.layout, ".debug_cu_index") != NULL;
+	}
+	LOCK_SCOPE(&asking->engine->lock);
+	vec_each(step, &trail)
+		if (asking->engine->trail.count < MAX_DWO_STEPS)
+			trail_add(&asking->engine->trail, *step);
+	trail_free(&trail);
+}
+
+static void set_busy(struct engine *engine, bool busy)
+{
+	LOCK_SCOPE(&engine->lock);
+
+	while (busy && engine->busy) {
+		clock_wait(&engine->freed, &engine->lock, BEAT_MS);
+		pulse_beat(); /* whoever has it has a deadline */
+	}
+	engine->busy = busy;
+	pthread_cond_signal(&engine->freed);
+}
+
+static int call(struct engine *engine, struct dso *dso, uint64_t address, struct message *reply)
+{
+	struct message request = message_new(JOB_FRAMES);
+	int error = -ECANCELED;
+
+	request.numbers[0] = address;
+	/* A worker that was killed while it lay idle is started again. */
+	if (engine->child.pid)
+		error = child_call(&engine->child, &request, reply, supply_dwo,
+				   &(struct asking){engine, dso});
+	if (error == -ECANCELED && !(error = start(engine, dso)))
+		error = child_call(&engine->child, &request, reply, supply_dwo,
+				   &(struct asking){engine, dso});
+	return error;
+}
+
+int engine_ask(struct engine *engine, struct dso *dso, uint64_t address, struct answer *out)
+{
+	auto_message struct message reply = message_new(MESSAGE_DONE);
+	struct store *store = &dso->request->fs->store;
+	struct job job;
+
+	*out = (struct answer){0};
+	set_busy(engine, true);
+	int error = engine->error ? fail(engine->error, "%s", engine->reason)
+				  : call(engine, dso, address, &reply);
+
+	if (error && !engine->error) {
+		auto_free char *reason = str_copy(fail_reason(error));
+
+		load_job(dso, &job);
+		if (job_blame(store, &job, fail(error, "%s", reason))) {
+			engine->error = error;
+			engine->reason = take(reason);
+		}
+	}
+	set_busy(engine, false);
+	cache_resize(store->cache, engine->key, engine, error ? 0 : MAX(reply.numbers[0], 1));
+	if (error)
+		return error;
+	out->bytes = reply.text;
+	reply.text = (struct buf){0};
+	return frames_decode(&out->bytes, &out->frames);
+}
+
+void engine_explain(struct dso *dso)
+{
+	struct job job;
+
+	if (load_job(dso, &job))
+		return;
+	auto_free char *key = key_of(&job);
+	auto_unref struct engine *engine = cache_peek(dso->request->fs->store.cache, key);
+
+	if (!engine)
+		return;
+	LOCK_SCOPE(&engine->lock);
+	vec_each(step, &engine->trail)
+		trail_add(&dso->trail, *step);
+}

@@ -1,0 +1,58 @@
+/*
+ * A view is one kind of virtual file: it makes a blob from its subject, and never sees a read or
+ * an offset. The tables in views.c say which directory has which. Views keep no state.
+ */
+#pragma once
+
+#include "resolve/dso.h"
+
+/* What the directory is about. At most one of `dso` and `process` is set. */
+struct subject {
+	struct request *request;
+	struct dso *dso;
+	struct process *process;
+};
+
+struct view {
+	const char *name;
+	/* Unless NO_ARGUMENT, the view is a directory that lists nothing, and any name in it is
+	 * one. */
+	enum {
+		NO_ARGUMENT,
+		NAME_ARGUMENT,
+		PATH_ARGUMENT
+	} argument;
+	enum {
+		MADE_AT_LOOKUP,
+		/* Dear to make: a lookup sets `may_promise` in the request, and the open makes it.
+		 */
+		MADE_AT_OPEN,
+		/* It may differ each time: each lookup makes it, for the open that follows. */
+		LIVE,
+	} timing;
+	/* In a DSO directory: the features of which one part must have some, for it to be listed.
+	 */
+	unsigned needs;
+	/* It is there even when nothing was found, and its DSO keeps a trail. */
+	bool explains;
+	/* A PATH_ARGUMENT is absolute, and gives -EISDIR if it only leads to files. */
+	int (*make)(struct subject *subject, const char *argument, struct blob **out);
+};
+
+extern const struct view executable_view, debuginfo_view, symbols_view, mangled_view,
+	functions_view, variables_view, jsonl_view, info_view, lookup_view, addr_view, offset_view,
+	data_view, section_view, source_view;
+extern const struct view process_maps_view, process_symbols_view, process_addr_view,
+	process_data_view;
+extern const struct view kernel_symbols_view, kernel_addr_view, kernel_modules_view,
+	kernel_info_view, kernel_lookup_view;
+extern const struct view misses_view, stats_view;
+
+/* Each ends in NULL. */
+extern const struct view *const dso_views[], *const process_views[], *const kernel_views[],
+									     *const status_views[];
+
+/* For pid/<n>/dso/: the names of the DSOs that it maps, and the one that a name means. */
+int process_dso_names(struct subject *subject, strings_t *names);
+/* Fills in `dso` whatever happens. */
+int process_dso_open(struct subject *subject, const char *name, bool explain, struct dso *dso);
