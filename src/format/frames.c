@@ -7,6 +7,10 @@ void frames_encode(const struct frames *frames, struct buf *out)
 	buf_add_string(out, frames->tag);
 	buf_add_number(out, frames->symbol_start, 8);
 	buf_add_number(out, frames->function_start, 8);
+	buf_add_number(out, frames->nearest.exists, 1);
+	buf_add_string(out, frames->nearest.name);
+	buf_add_string(out, frames->nearest.pretty);
+	buf_add_string(out, frames->nearest.file);
 	vec_each(frame, &frames->stack) {
 		buf_add_string(out, frame->name);
 		buf_add_string(out, frame->pretty);
@@ -27,6 +31,10 @@ int frames_decode(const struct buf *bytes, struct frames *frames)
 	frames->tag = cursor_string(&cursor);
 	frames->symbol_start = cursor_number(&cursor, 8);
 	frames->function_start = cursor_number(&cursor, 8);
+	frames->nearest.exists = cursor_number(&cursor, 1);
+	frames->nearest.name = cursor_string(&cursor);
+	frames->nearest.pretty = cursor_string(&cursor);
+	frames->nearest.file = cursor_string(&cursor);
 	while (cursor.left) {
 		struct frame frame;
 

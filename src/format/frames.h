@@ -23,6 +23,12 @@ struct frames {
 	uint64_t symbol_start;
 	/* Where the DWARF says that the outermost function starts, if `stack` names one. */
 	uint64_t function_start;
+	/* For standing in for binutils, where the DWARF has no linkage name: see nearest.h. */
+	struct {
+		bool exists;
+		/* Known only if it is `symbol` or an alias of it, and so no neighbour. */
+		const char *name, *pretty, *file;
+	} nearest;
 	/* The DWARF's answer, innermost first; empty if it has none. */
 	VEC(struct frame) stack;
 };

@@ -42,7 +42,7 @@ uint64_t quest_rank(const struct quest *quest, const struct member *member, cons
 
 	if (quest->mode != SEEK_NAME)
 		return stands || quest->mode != SEEK_BASE_NAME
-			       ? (uint64_t)stands << 16 | (1 + richness(features))
+			       ? (stands ? 1u << 16 : 0) | (1 + richness(features))
 			       : 0;
 	uint64_t fit = name_fit(quest->name, origin, member->soname);
 

@@ -45,16 +45,16 @@ int dso_part_as_elf(struct dso *dso, enum wanted wanted, struct blob **out)
 		       : source_bytes(source, &dso->request->fs->store, out);
 }
 
-#define TABLE_VIEW(view, file_name, form)                                                  \
-	static int make_##view(struct subject *subject, UNUSED const char *argument,       \
-			       struct blob **out)                                          \
+#define TABLE_VIEW(object, file_name, form)                                                \
+	static int make_##object(struct subject *subject, UNUSED const char *argument,     \
+				 struct blob **out)                                        \
 	{                                                                                  \
 		return make_table(subject->dso, form, subject->request->may_promise, out); \
 	}                                                                                  \
-	const struct view view = {.name = (file_name),                                     \
-				  .timing = MADE_AT_OPEN,                                  \
-				  .needs = ELF_ANY_SYMBOLS,                                \
-				  .make = make_##view}
+	const struct view object = {.name = (file_name),                                   \
+				    .timing = MADE_AT_OPEN,                                \
+				    .needs = ELF_ANY_SYMBOLS,                              \
+				    .make = make_##object}
 
 TABLE_VIEW(symbols_view, "symbols", FORM_SYMBOLS);
 TABLE_VIEW(mangled_view, "symbols.mangled", FORM_MANGLED);

@@ -1,0 +1,21 @@
+/* The commands. Each returns the exit status, and has said what went wrong. */
+#pragma once
+
+#include "cli/options.h"
+
+typedef int command_main(struct symfs *fs, struct options *options);
+command_main command_mount, command_run, command_cat, command_ls, command_add, command_remove;
+
+/* binutils' addr2line, which has a command line of its own. */
+int addr2line_main(int argc, char **argv);
+
+/* Says fail_reason(), after the subject unless that is NULL. Returns EXIT_FAILURE. */
+int complain(const char *subject, int error);
+
+struct mount;
+/* For mount and run. Returns an exit status; 0 if it is mounted. */
+int serve_start(struct symfs *fs, const struct options *options, void (*unmounted)(void),
+		struct mount **out);
+/* Starts on the scans that the options call for. The descriptor, or -1, closes when they are done.
+ */
+int serve_prepare(struct symfs *fs);

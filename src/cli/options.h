@@ -1,0 +1,30 @@
+/* The command line. Every option comes from one table, and so do the help and the suggestions. */
+#pragma once
+
+#include <stdio.h>
+
+#include "resolve/symfs.h"
+
+#define EXIT_USAGE 2
+
+struct options {
+	struct config config;
+	strings_t fuse; /* the -o options that are not ours */
+	strings_t operands;
+	bool foreground, single_thread, help, version;
+	bool buildid_dir_given;
+};
+
+void options_defaults(struct config *config);
+/* With `stop_at_operand`, the first operand and all that follows it are operands. -EINVAL if wrong.
+ */
+int options_parse(char **words, bool stop_at_operand, struct options *options);
+/* Whether the word after this one is its value. */
+bool options_takes_next(const char *word);
+/* Whether the files and directories that the options name are there, and of use. */
+int options_check_paths(const struct config *config);
+/* The message for an option that nobody knows. */
+int options_unknown(const char *word);
+void options_print_help(FILE *to);
+/* From the current directory, without resolving links. */
+char *absolute_path(const char *path);

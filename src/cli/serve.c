@@ -1,0 +1,75 @@
+/* What mount and run both do. */
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "fuse/mount.h"
+#include "resolve/listing.h"
+#include "util/path.h"
+
+/* libfuse says "unknown option(s): `-o a,b'". */
+static int reject_option(const strings_t *given)
+{
+	auto_free char *said = str_copy(fail_reason(-EINVAL));
+	const char *list = strstr(said, "`-o ");
+
+	vec_each(option, given)
+		if (list && after_prefix(list + strlen("`-o "), *option))
+			options_unknown(*option);
+	complain(NULL, -EINVAL);
+	return EXIT_USAGE;
+}
+
+int serve_start(struct symfs *fs, const struct options *options, void (*unmounted)(void),
+		struct mount **out)
+{
+	const char *const hidden[] = {fs->config.root, fs->config.cache_dir};
+
+	for (size_t i = 0; i < ARRAY_SIZE(hidden); i++)
+		if (hidden[i] && path_below(hidden[i], fs->mount_point))
+			return complain(
+				hidden[i],
+				fail(-EINVAL, "the mount would hide it; mount somewhere else"));
+	int error = mount_start(
+		fs, &(struct mount_options){options->fuse, options->single_thread, unmounted}, out);
+
+	if (error)
+		return error == -EINVAL ? reject_option(&options->fuse) : complain(NULL, error);
+	return 0;
+}
+
+struct preparation {
+	struct symfs *fs;
+	int done;
+};
+
+static void *prepare(void *argument)
+{
+	auto_free struct preparation *preparation = argument;
+	auto_request struct request request = {.fs = preparation->fs};
+
+	layers_prepare(&request);
+	close(preparation->done);
+	return NULL;
+}
+
+int serve_prepare(struct symfs *fs)
+{
+	struct rlimit files;
+	pthread_t thread;
+	int ends[2];
+
+	/* Each file that a client holds open is one of ours. */
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+	if ((!fs->config.search.count && !fs->config.perf_data.count) || pipe2(ends, O_CLOEXEC))
+		return -1;
+	struct preparation *preparation = mem_new(1, sizeof(*preparation));
+
+	*preparation = (struct preparation){fs, ends[1]};
+	if (pthread_create(&thread, NULL, prepare, preparation))
+		prepare(preparation);
+	else
+		pthread_detach(thread);
+	return ends[0];
+}
