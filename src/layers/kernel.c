@@ -6,6 +6,7 @@
 #include "host/kernel.h"
 #include "layers/layers.h"
 #include "resolve/catalog.h"
+#include "util/path.h"
 
 #define PAGE 4096
 
@@ -247,10 +248,29 @@ static char *locate(struct request *request, const char *id)
 	return NULL;
 }
 
+/* A loaded module can be served at its recorded path even when the whole directory is gone. */
+static bool has_dir(struct request *request, const char *path)
+{
+	const char *bare = path_below(path, "/usr/lib") ? path + strlen("/usr") : path;
+
+	if (!path_below("/lib/modules", bare) && !path_below(bare, "/lib/modules"))
+		return false;
+	auto_free char *release = release_of(request);
+	auto_free char *top = str_format("/lib/modules/%s", release ? release : "-");
+	const char *rest = path_below(bare, top);
+	auto_modules modules_t modules;
+
+	modules_read(request, &modules);
+	if (!modules.count && !request->fs->config.kallsyms)
+		return false;
+	return path_below(top, bare) || (rest && !strchr(rest, '.'));
+}
+
 const struct layer kernel_layer = {
 	.name = "kernel",
 	.seek = {[SEEK_PART] = seek_part, [SEEK_NAME] = seek_name, [SEEK_LIVE_PATH] = seek_path},
 	.name_priority = 1,
 	.list = list,
 	.locate = locate,
+	.has_dir = has_dir,
 };

@@ -122,9 +122,12 @@ static int take_snapshot(void *context, struct made *made)
 int kernel_kallsyms(struct request *request, bool fresh, struct blob **out)
 {
 	auto_free char *key = str_format("kallsyms %d %s", fresh, caller_realm());
+	auto_free char *latest = str_format("kallsyms %d %s", true, caller_realm());
+	struct cache *cache = request->fs->store.cache;
 
-	return cache_get(request->fs->store.cache, key, take_snapshot,
-			 &(struct order){request, fresh}, out);
+	*out = cache_peek(cache, latest);
+	return *out ? 0
+		    : cache_get(cache, key, take_snapshot, &(struct order){request, fresh}, out);
 }
 
 uint64_t kallsyms_address(struct span text, const char *name, const char *module)
