@@ -5,7 +5,7 @@ ARFLAGS = cr
 # The included files add to these.
 CLEANFILES = symfs-addr2line
 EXTRA_DIST = LICENSE README.md pytest.ini $(wildcard $(addprefix $(srcdir)/, \
-	bench/*.py docs/*.md scripts/[a-z]* tests/*.py tests/fuzz/*.[ch] tests/fuzz/*.py))
+	bench/*.py docs/*.md scripts/[a-z]* tests/*.c tests/*.py tests/fuzz/*.[ch] tests/fuzz/*.py))
 EXTRA_PROGRAMS =
 check_PROGRAMS =
 
