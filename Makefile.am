@@ -41,6 +41,7 @@ print-flags:
 	@echo -I$(abs_builddir) -I$(abs_srcdir)/src $(AM_CPPFLAGS) $(AM_CFLAGS)
 
 include data/data.am
+include bench/bench.am
 include tests/fuzz/fuzz.am
 
 clean-local: clean-fuzz

@@ -1,0 +1,88 @@
+"""Runs symfs-fuse against the tools it replaces, and prints the ratios as a Markdown table.
+
+The exit status is 1 if a row could not be measured or its answers disagree. A missed goal is
+only marked, since times depend on the machine.
+"""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import rows_dwarf
+import rows_files
+import rows_scale
+from inputs import Inputs
+from measure import Bench, Disagreement, Result, Unavailable
+
+ROWS: dict[str, Callable[[Bench, Inputs], Iterator[Result]]] = {
+    "vmlinux": rows_files.vmlinux,
+    "llvm": rows_files.llvm,
+    "again": rows_files.again,
+    "debuginfo": rows_files.debuginfo,
+    "perf-kernel": rows_files.perf_kernel,
+    "perf-srcline": rows_dwarf.perf_srcline,
+    "address": rows_dwarf.address,
+    "batch": rows_dwarf.batch,
+    "index": rows_files.index,
+    "deb": rows_files.deb,
+    "scale-symbols": rows_scale.symbols,
+    "scale-files": rows_scale.files,
+    "scale-mappings": rows_scale.mappings,
+    "idle": rows_scale.idle,
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--program", type=Path, required=True, help="the symfs-fuse to measure")
+    parser.add_argument("--inputs", type=Path, default=cache / "symfs-fuse-bench", metavar="DIR",
+                        help="where packages are kept (default: %(default)s)")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of: {', '.join(ROWS)}")
+    arguments = parser.parse_args()
+    for name in arguments.rows:
+        if name not in ROWS:
+            parser.error(f"no row is called {name}; there are {', '.join(ROWS)}")
+    return arguments
+
+
+def machine() -> str:
+    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") / 2**30
+    return (f"{len(os.sched_getaffinity(0))} cores of {(models or [os.uname().machine])[0]}, "
+            f"{memory:.0f} GiB, Linux {os.uname().release.split('-')[0]}")
+
+
+def run_row(name: str, program: Path, inputs: Inputs) -> bool:
+    try:
+        with tempfile.TemporaryDirectory(prefix="symfs-bench.") as scratch:
+            for result in ROWS[name](Bench(program, Path(scratch).resolve()), inputs):
+                goal = result.goal + ("" if result.met else " (missed)")
+                print(f"| {result.work} | {result.ours} | {result.peer} | {result.ratio} "
+                      f"| {goal} |", flush=True)
+        return True
+    except Unavailable as reason:
+        print(f"{name}: not measured: {reason}", file=sys.stderr)
+    except Disagreement as reason:
+        print(f"{name}: the answers disagree: {reason}", file=sys.stderr)
+    except subprocess.SubprocessError as failure:
+        print(f"{name}: {failure} {getattr(failure, 'stderr', None) or ''}", file=sys.stderr)
+    return False
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    program, inputs = arguments.program.resolve(), Inputs(arguments.inputs.resolve())
+    print(f"{machine()}.\n\n| work | symfs-fuse | peer | ratio | goal |\n|---|---|---|---|---|",
+          flush=True)
+    measured = [run_row(name, program, inputs) for name in arguments.rows or ROWS]
+    return 0 if all(measured) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
