@@ -1,13 +1,25 @@
 /* Bounded reading of binary data in either byte order. */
 #pragma once
 
+#include <endian.h>
+
 #include "util/buf.h"
 
 static inline uint64_t bytes_get(const void *at, unsigned width, bool big_endian)
 {
 	const uint8_t *bytes = at;
 	uint64_t value = 0;
+	uint32_t half;
 
+	/* Compilers do not make one load of the loop. */
+	if (width == sizeof(value)) {
+		memcpy(&value, at, sizeof(value));
+		return big_endian ? be64toh(value) : le64toh(value);
+	}
+	if (width == sizeof(half)) {
+		memcpy(&half, at, sizeof(half));
+		return big_endian ? be32toh(half) : le32toh(half);
+	}
 	for (unsigned i = 0; i < width; i++)
 		value = value << 8 | bytes[big_endian ? i : width - 1 - i];
 	return value;

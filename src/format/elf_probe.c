@@ -18,6 +18,7 @@ static const struct {
 	{".gopclntab", ELF_GOPCLNTAB},	       {".data.rel.ro.gopclntab", ELF_GOPCLNTAB},
 	{".gnu_debugdata", ELF_MINIDEBUGINFO}, {".debug_info", ELF_DWARF},
 	{".zdebug_info", ELF_DWARF},	       {".debug_info.dwo", ELF_DWO},
+	{".go.buildinfo", ELF_GOPCLNTAB}, /* whose table may have no section of its own */
 };
 
 /* A small piece of the file, or NULL. A damaged note or link is as good as none. */

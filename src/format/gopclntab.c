@@ -50,6 +50,22 @@ int gopclntab_open(struct span bytes, struct gopclntab *table)
 	return 0;
 }
 
+/* A function's record repeats the address that the table has for it. */
+bool gopclntab_is_plausible(const struct gopclntab *table)
+{
+	struct cursor entries = cursor_at(table, table->table);
+
+	for (uint64_t i = 0; i < MIN(table->count, 16); i++) {
+		uint64_t start = cursor_number(&entries, table->field_size);
+		struct cursor record = cursor_at(
+			table, table->functions + cursor_number(&entries, table->field_size));
+
+		if (cursor_number(&record, table->field_size) != start || record.overrun)
+			return false;
+	}
+	return table->count >= 16; /* the runtime alone has hundreds */
+}
+
 static uint64_t varint(struct cursor *cursor)
 {
 	uint64_t value = 0;
@@ -97,8 +113,7 @@ int gopclntab_function(const struct gopclntab *table, uint64_t index, struct go_
 	out->name = cursor_string(&name);
 	if (entry.overrun || function.overrun || name.overrun || next < start)
 		return fail(-EIO, "Go's function table is damaged");
-	/* C code may lie before the next Go function, but the stack table covers exactly this one.
-	 */
+	/* C code may lie before the next Go function; the stack table covers only this one. */
 	uint64_t covered = stack_table ? covered_by(table, stack_table, next - start) : 0;
 
 	out->address = start + (table->relative ? table->text_start : 0);

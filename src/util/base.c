@@ -1,6 +1,7 @@
 #include "util/base.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* A reason is for people, so an overlong one may be cut. */
@@ -23,6 +24,17 @@ void *mem_new(size_t count, size_t size)
 void *mem_resize(void *old, size_t count, size_t size)
 {
 	return checked(reallocarray(old, count ? count : 1, size));
+}
+
+void mem_expect_use(void *memory, size_t size)
+{
+	size_t page = getpagesize(), skipped = -(uintptr_t)memory % page;
+
+	if (size < 64 * page)
+		return;
+	size = (size - skipped) / page * page;
+	madvise((char *)memory + skipped, size, MADV_HUGEPAGE);
+	madvise((char *)memory + skipped, size, MADV_POPULATE_WRITE);
 }
 
 char *str_slice(const char *text, size_t length)

@@ -36,8 +36,7 @@
 #define SANITIZED 0
 #endif
 
-/* These never return NULL: they end the process with EXIT_NO_MEMORY. Bound untrusted sizes first.
- */
+/* These end the process with EXIT_NO_MEMORY rather than fail, so bound untrusted sizes first. */
 #define EXIT_NO_MEMORY 71
 __attribute__((returns_nonnull)) void *mem_new(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *mem_resize(void *old, size_t count, size_t size);
@@ -53,6 +52,8 @@ __attribute__((returns_nonnull)) PRINTF(1, 0) char *str_vformat(const char *form
 		va_end(list_);                            \
 		text_;                                    \
 	})
+/* Faults in memory that is about to be filled, which is cheaper at once than page by page. */
+void mem_expect_use(void *memory, size_t size);
 /* NULL stays NULL. */
 char *str_copy(const char *text);
 
@@ -83,8 +84,10 @@ pthread_mutex_t *lock_and_return(pthread_mutex_t *mutex);
 
 #define auto_free __attribute__((cleanup(free_at)))
 #define auto_close __attribute__((cleanup(close_at)))
+/* NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration */
 #define LOCK_SCOPE(mutex) \
 	UNUSED __attribute__((cleanup(unlock_at))) pthread_mutex_t *held_ = lock_and_return(mutex)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Move a value out of a guarded variable. */
 #define take(pointer)                                   \

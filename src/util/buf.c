@@ -1,5 +1,6 @@
 #include "util/buf.h"
 
+#include <endian.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -9,19 +10,10 @@ void buf_free(struct buf *buf)
 	*buf = (struct buf){0};
 }
 
-char *buf_reserve(struct buf *buf, size_t extra)
+void buf_enlarge(struct buf *buf, size_t extra)
 {
-	if (!buf->data || extra >= buf->capacity - buf->size) {
-		buf->capacity = MAX(2 * buf->capacity, buf->size + extra + 64);
-		buf->data = mem_resize(buf->data, buf->capacity, 1);
-		buf->data[buf->size] = '\0';
-	}
-	return buf->data + buf->size;
-}
-
-void buf_grow(struct buf *buf, size_t written)
-{
-	buf->size += written;
+	buf->capacity = MAX(2 * buf->capacity, buf->size + extra + 64);
+	buf->data = mem_resize(buf->data, buf->capacity, 1);
 	buf->data[buf->size] = '\0';
 }
 
@@ -31,20 +23,6 @@ void buf_truncate(struct buf *buf, size_t size)
 		buf->size = size;
 		buf->data[size] = '\0';
 	}
-}
-
-void buf_add(struct buf *buf, const void *bytes, size_t size)
-{
-	if (!size)
-		return;
-	memcpy(buf_reserve(buf, size), bytes, size);
-	buf_grow(buf, size);
-}
-
-void buf_add_char(struct buf *buf, char c)
-{
-	*buf_reserve(buf, 1) = c;
-	buf_grow(buf, 1);
 }
 
 void buf_add_text(struct buf *buf, const char *text)
@@ -75,12 +53,28 @@ void buf_printf(struct buf *buf, const char *format, ...)
 	}
 }
 
+/* Spreads the nibbles over eight bytes, and turns them into digits all at once. */
+static void put_eight_digits(char *into, uint32_t value)
+{
+	const uint64_t ones = 0x0101010101010101u;
+	uint64_t word = value;
+
+	word = (word | word << 16) & 0x0000ffff0000ffffu;
+	word = (word | word << 8) & 0x00ff00ff00ff00ffu;
+	word = (word | word << 4) & ones * 15;
+	word = htobe64(word + ones * '0' + ((word + ones * 6) >> 4 & ones) * ('a' - '9' - 1));
+	memcpy(into, &word, sizeof(word));
+}
+
 void buf_add_hex(struct buf *buf, uint64_t value, unsigned digits)
 {
 	char *end = buf_reserve(buf, digits);
+	unsigned left = digits;
 
-	for (unsigned i = digits; i--; value >>= 4)
-		end[i] = "0123456789abcdef"[value & 15];
+	for (; left >= 8; left -= 8, value >>= 32)
+		put_eight_digits(end + left - 8, (uint32_t)value);
+	for (; left--; value >>= 4)
+		end[left] = "0123456789abcdef"[value & 15];
 	buf_grow(buf, digits);
 }
 

@@ -12,12 +12,36 @@ struct buf {
 #define auto_buf __attribute__((cleanup(buf_free)))
 
 void buf_free(struct buf *buf);
+void buf_enlarge(struct buf *buf, size_t extra);
+
 /* Room for `extra` more bytes, at the pointer returned. buf_grow() then counts those written. */
-char *buf_reserve(struct buf *buf, size_t extra);
-void buf_grow(struct buf *buf, size_t written);
+static inline char *buf_reserve(struct buf *buf, size_t extra)
+{
+	if (!buf->data || extra >= buf->capacity - buf->size)
+		buf_enlarge(buf, extra);
+	return buf->data + buf->size;
+}
+
+static inline void buf_grow(struct buf *buf, size_t written)
+{
+	buf->size += written;
+	buf->data[buf->size] = '\0';
+}
+
+static inline void buf_add(struct buf *buf, const void *bytes, size_t size)
+{
+	if (!size)
+		return;
+	memcpy(buf_reserve(buf, size), bytes, size);
+	buf_grow(buf, size);
+}
+
+static inline void buf_add_char(struct buf *buf, char c)
+{
+	buf_add(buf, &c, 1);
+}
+
 void buf_truncate(struct buf *buf, size_t size);
-void buf_add(struct buf *buf, const void *bytes, size_t size);
-void buf_add_char(struct buf *buf, char c);
 void buf_add_text(struct buf *buf, const char *text);
 /* The text and its NUL; NULL is written as the empty string. */
 void buf_add_string(struct buf *buf, const char *text);

@@ -129,8 +129,7 @@ bool span_decimal(struct span text, uint64_t *value)
 	return text.size > 0;
 }
 
-/* The length of the well-formed multibyte character here, else 0. C1 controls count as ill-formed.
- */
+/* The length of the well-formed multibyte character here, else 0, as for a C1 control. */
 static size_t multibyte_length(const uint8_t *bytes, size_t size)
 {
 	static const uint32_t smallest[] = {0, 0, 0xa0, 0x800, 0x10000};
@@ -149,20 +148,27 @@ static size_t multibyte_length(const uint8_t *bytes, size_t size)
 	return code < smallest[length] || code > 0x10ffff || surrogate ? 0 : length;
 }
 
+/* Each term sets a byte's top bit if some one of the eight bytes needs a closer look. */
+static inline bool are_plain(const char *text, char quote)
+{
+	const uint64_t ones = 0x0101010101010101u;
+	uint64_t word;
+
+	memcpy(&word, text, sizeof(word));
+	return !((word | (word + ones) | (word - ones * ' ') | ((word ^ ones * '\\') - ones) |
+		  ((word ^ ones * (uint8_t)quote) - ones)) &
+		 ones * 0x80);
+}
+
 /* How many leading bytes are printable ASCII other than a backslash and `quote`. */
 static size_t plain_length(const char *text, size_t size, char quote)
 {
-	const uint64_t ones = 0x0101010101010101u;
 	size_t i = 0;
 
-	/* Eight at a time: each term sets a byte's top bit if some byte needs a closer look. */
-	for (uint64_t word; i + sizeof(word) <= size; i += sizeof(word)) {
-		memcpy(&word, text + i, sizeof(word));
-		if ((word | (word + ones) | (word - ones * ' ') | ((word ^ ones * '\\') - ones) |
-		     ((word ^ ones * (uint8_t)quote) - ones)) &
-		    ones * 0x80)
-			break;
-	}
+	while (i + 8 <= size && are_plain(text + i, quote))
+		i += 8;
+	if (i && i + 8 > size && are_plain(text + size - 8, quote))
+		return size;
 	while (i < size && text[i] >= ' ' && text[i] <= '~' && text[i] != '\\' && text[i] != quote)
 		i++;
 	return i;

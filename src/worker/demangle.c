@@ -44,9 +44,15 @@ static bool attempt(int (*scheme)(const char *, int, demangle_callbackref, void 
 }
 
 /* Legacy Rust names are valid C++ names too, told apart by the hash that they end in. */
-static bool may_be_rust(const char *name)
+static bool may_be_rust(const char *name, size_t length)
 {
-	return name[1] == 'R' || (name[1] == 'Z' && name[2] == 'N' && strstr(name, "17h"));
+	const size_t hash = strlen("17h0123456789abcdefE");
+
+	if (name[1] != 'Z' || name[2] != 'N')
+		return name[1] == 'R';
+	if (memchr(name, '.', length)) /* it may go on, as with ".llvm.123" */
+		return strstr(name, "17h");
+	return length > hash && after_prefix(name + length - hash, "17h");
 }
 
 void demangle(const char *name, struct buf *out)
@@ -59,7 +65,7 @@ void demangle(const char *name, struct buf *out)
 	auto_free char *copy = *suffix ? str_slice(name, suffix - name) : NULL;
 	const char *bare = copy ? copy : name;
 
-	if ((may_be_rust(bare) && attempt(rust_demangle_callback, bare, out)) ||
+	if ((may_be_rust(bare, suffix - name) && attempt(rust_demangle_callback, bare, out)) ||
 	    attempt(cplus_demangle_v3_callback, bare, out))
 		buf_add_text(out, suffix);
 	else

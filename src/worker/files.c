@@ -1,25 +1,25 @@
 #include "worker/files.h"
 
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "util/io.h"
 #include "worker/worker.h"
 
 int input_map(int fd, struct span *out)
 {
-	struct stat status;
+	/* Not fstat(): FUSE refuses that to any user but the mount's, and a worker may be nobody.
+	 */
+	off_t size = lseek(fd, 0, SEEK_END);
 
 	*out = (struct span){"", 0};
-	if (fstat(fd, &status))
-		return last_error();
-	if (!status.st_size)
-		return 0;
-	void *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (size <= 0)
+		return size ? last_error() : 0;
+	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
 
 	if (bytes == MAP_FAILED)
 		return last_error();
-	*out = (struct span){bytes, status.st_size};
+	*out = (struct span){bytes, size};
 	return 0;
 }
 

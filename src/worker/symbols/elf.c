@@ -18,6 +18,7 @@ struct scan {
 	enum symbol_source source;
 	struct home *homes; /* by section index */
 	struct span extended_indices;
+	bool has_marked_names; /* for usual_spelling() */
 	bool saw_local_function;
 };
 
@@ -26,8 +27,7 @@ static char type_of(bool code, bool zeroed, bool writable)
 	return code ? 'T' : zeroed ? 'B' : writable ? 'D' : 'R';
 }
 
-/* Every section of a debug-only file is NOBITS, so the image, or the name, tells .bss from .data.
- */
+/* All of a debug-only file is NOBITS, so the image, or the name, tells .bss from .data. */
 static bool is_zeroed(const struct scan *scan, const struct elf_section *section)
 {
 	const struct elf_file *image = scan->table->image;
@@ -143,7 +143,7 @@ static const char *usual_spelling(const char *name)
 	return name;
 }
 
-/* The new row, or NULL if the entry is not a function or variable of this file. */
+/* The new row, or NULL if the entry is no function or variable. The table must have room. */
 static struct symbol *add_entry(struct scan *scan, const struct elf_symbols *symbols,
 				size_t position)
 {
@@ -155,7 +155,9 @@ static struct symbol *add_entry(struct scan *scan, const struct elf_symbols *sym
 	unsigned type = GELF_ST_TYPE(entry.st_info), binding = GELF_ST_BIND(entry.st_info);
 	bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
 	struct home home = home_of(scan, &entry, position);
-	struct symbol row = {
+	struct symbol *row = &scan->table->rows.items[scan->table->rows.count];
+
+	*row = (struct symbol){
 		.address = entry.st_value + (header->type == ET_REL ? home.start : 0),
 		.size = entry.st_size,
 		.name = elf_symbols_name(symbols, entry.st_name),
@@ -164,51 +166,129 @@ static struct symbol *add_entry(struct scan *scan, const struct elf_symbols *sym
 		.unsized = !entry.st_size,
 	};
 
-	if (!home.type || !*row.name || (!function && type != STT_OBJECT && type != STT_NOTYPE) ||
-	    (type == STT_NOTYPE && is_mark(&entry, &row, &home)) ||
-	    (function && home.holds_descriptors && !follow_descriptor(scan, &row, &home)))
+	if (!home.type || !*row->name || (!function && type != STT_OBJECT && type != STT_NOTYPE) ||
+	    (type == STT_NOTYPE && is_mark(&entry, row, &home)) ||
+	    (function && home.holds_descriptors && !follow_descriptor(scan, row, &home)))
 		return NULL;
 	if (function && header->machine == EM_ARM)
-		row.address &= ~(uint64_t)1; /* the Thumb bit */
-	row.name = usual_spelling(row.name);
-	row.type = letter_of(&entry, &home);
-	row.is_code = function || (type == STT_NOTYPE && home.type == 'T');
-	if (row.unsized && row.address - home.start < home.size) {
-		row.may_grow = true;
-		row.size = home.start + home.size - row.address;
+		row->address &= ~(uint64_t)1; /* the Thumb bit */
+	if (scan->has_marked_names)
+		row->name = usual_spelling(row->name);
+	row->type = letter_of(&entry, &home);
+	row->is_code = function || (type == STT_NOTYPE && home.type == 'T');
+	if (row->unsized && row->address - home.start < home.size) {
+		row->may_grow = true;
+		row->size = home.start + home.size - row->address;
 	}
 	scan->saw_local_function |= function && binding == STB_LOCAL;
-	vec_push(&scan->table->rows, row);
-	return &scan->table->rows.items[scan->table->rows.count - 1];
+	scan->table->rows.count++;
+	return row;
+}
+
+static bool has_compiled_code(const struct elf_file *file)
+{
+	const struct elf_section *unwind = elf_section_named(&file->layout, ".eh_frame");
+	struct span tools = elf_file_contents(file, elf_section_named(&file->layout, ".comment"));
+
+	return (unwind && unwind->size > 4) || elf_section_named(&file->layout, ".ARM.exidx") ||
+	       memmem(tools.data, tools.size, "GCC", 3) ||
+	       memmem(tools.data, tools.size, "clang", 5);
 }
 
 /*
  * strip -x and strip -K leave a .symtab that has lost its local functions. A compiler's output
- * always has some, and unwind tables; a file without those is plain assembly, and may have none.
+ * always has some; plain assembly may have none.
  */
 static bool is_full(const struct scan *scan)
 {
-	const struct elf_section *unwind = elf_section_named(&scan->file->layout, ".eh_frame");
-
 	return scan->source == SOURCE_SYMTAB &&
-	       (scan->saw_local_function || !unwind || unwind->size <= 4 ||
-		scan->file->layout.header.type == ET_REL);
+	       (scan->saw_local_function || scan->file->layout.header.type == ET_REL ||
+		!has_compiled_code(scan->file));
+}
+
+/* The sorted starts of the functions that can be unwound, each counted from `base`. */
+struct unwind_index {
+	struct span pairs;
+	uint64_t base;
+	bool big_endian;
+};
+
+static struct unwind_index unwind_index_of(const struct elf_file *image)
+{
+	/* Version 1, then the encodings that every linker uses: four bytes for each field. */
+	static const char usual[] = {0x01, 0x1b, 0x03, 0x3b};
+	const struct elf_section *section =
+		image ? elf_section_named(&image->layout, ".eh_frame_hdr") : NULL;
+	struct span bytes = section ? elf_file_contents(image, section) : (struct span){0};
+
+	if (bytes.size < 12 || memcmp(bytes.data, usual, sizeof(usual)) != 0)
+		return (struct unwind_index){0};
+	uint64_t count = bytes_get(bytes.data + 8, 4, image->layout.big_endian);
+
+	return (struct unwind_index){{bytes.data + 12, MIN(bytes.size - 12, 8 * count)},
+				     section->addr,
+				     image->layout.big_endian};
+}
+
+static uint64_t next_function_after(const struct unwind_index *index, uint64_t address)
+{
+	uint64_t next = UINT64_MAX;
+
+	for (size_t low = 0, high = index->pairs.size / 8; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		uint64_t start = index->base + (int32_t)bytes_get(index->pairs.data + 8 * middle, 4,
+								  index->big_endian);
+
+		if (start > address) {
+			next = start;
+			high = middle;
+		} else {
+			low = middle + 1;
+		}
+	}
+	return next;
+}
+
+/* A table that has lost only some of its locals looks full, but the unwind table knows them. */
+static void limit_growth(const struct scan *scan, size_t first)
+{
+	struct unwind_index index = unwind_index_of(scan->table->image);
+	bool full = is_full(scan);
+
+	for (size_t i = first; i < scan->table->rows.count; i++) {
+		struct symbol *row = &scan->table->rows.items[i];
+
+		if (row->may_grow && !full)
+			row->size = row->may_grow = false;
+		else if (row->may_grow && row->is_code)
+			row->size = MIN(row->size,
+					next_function_after(&index, row->address) - row->address);
+	}
 }
 
 static int add_all(struct scan *scan, const struct elf_symbols *symbols,
 		   const struct dynamic *dynamic)
 {
 	struct symbol_table *table = scan->table;
-	auto_free struct home *homes = scan->homes = homes_of(scan);
+	auto_free UNUSED struct home *homes = scan->homes = homes_of(scan);
 	size_t first = table->rows.count;
 	int error = symbols_check_count(table, symbols->count);
 
 	if (error)
 		return error;
+	scan->has_marked_names =
+		symbols->count && (memchr(symbols->names.data, '@', symbols->names.size) ||
+				   memchr(symbols->names.data, '$', symbols->names.size));
 	table->rows.capacity += symbols->count;
 	table->rows.items =
 		mem_resize(table->rows.items, table->rows.capacity, sizeof(struct symbol));
+	mem_expect_use(table->rows.items + first, symbols->count * sizeof(struct symbol));
 	for (size_t i = 1; i < symbols->count; i++) {
+		GElf_Sym ahead;
+
+		if (i + LOOK_AHEAD < symbols->count &&
+		    gelf_getsym(symbols->entries, (int)i + LOOK_AHEAD, &ahead))
+			__builtin_prefetch(elf_symbols_name(symbols, ahead.st_name));
 		struct symbol *row = add_entry(scan, symbols, i);
 		const char *version =
 			row && dynamic ? dynamic_version(scan->file, dynamic, i) : NULL;
@@ -221,12 +301,7 @@ static int add_all(struct scan *scan, const struct elf_symbols *symbols,
 		if (i % 65536 == 0)
 			worker_progress(i, symbols->count);
 	}
-	for (size_t i = is_full(scan) ? table->rows.count : first; i < table->rows.count; i++) {
-		struct symbol *row = &table->rows.items[i];
-
-		if (row->may_grow)
-			row->size = row->may_grow = false;
-	}
+	limit_growth(scan, first);
 	return 0;
 }
 

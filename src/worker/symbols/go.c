@@ -8,65 +8,90 @@
  */
 #define MODULE_TEXT_WORD 22
 
+/* lld leaves zeros where the loader will put an address. A copy lasts as long as the worker. */
+static struct span relocated(const struct elf_file *image, const struct elf_section *section)
+{
+	const struct elf_layout *layout = &image->layout;
+	struct span bytes = elf_file_contents(image, section);
+	struct span entries = elf_file_contents(image, elf_section_typed(layout, SHT_RELA));
+	unsigned word = layout->wide ? 8 : 4;
+	char *copy = NULL;
+
+	for (size_t at = 0; at + 3 * word <= entries.size; at += 3 * word) {
+		const char *entry = entries.data + at;
+		uint64_t place = bytes_get(entry, word, layout->big_endian) - section->addr;
+		uint64_t info = bytes_get(entry + word, word, layout->big_endian);
+
+		if (!info || info >> (layout->wide ? 32 : 8) ||
+		    !range_fits(place, word, bytes.size))
+			continue;
+		if (!copy)
+			copy = memcpy(mem_resize(NULL, bytes.size, 1), bytes.data, bytes.size);
+		memcpy(copy + place, entry + 2 * word, word);
+	}
+	return copy ? (struct span){copy, bytes.size} : bytes;
+}
+
 static uint64_t text_from_module_record(const struct elf_file *image, uint64_t table_address)
 {
+	const struct elf_section *section = elf_section_named(&image->layout, ".go.module");
+	struct span record = section ? relocated(image, section) : (struct span){0};
 	unsigned word = image->layout.wide ? 8 : 4;
 	bool big = image->layout.big_endian;
 
-	vec_each(section, &image->layout.sections) {
-		struct span data = elf_file_contents(image, section);
-
-		if (!(section->flags & SHF_WRITE))
-			continue;
-		for (size_t at = 0; at + (MODULE_TEXT_WORD + 1) * word <= data.size; at += word) {
-			const char *record = data.data + at;
-
-			if (bytes_get(record, word, big) == table_address &&
-			    bytes_get(record + word, word, big) > table_address)
-				return bytes_get(record + MODULE_TEXT_WORD * word, word, big);
-		}
-	}
-	return 0;
+	if (record.size < (MODULE_TEXT_WORD + 1) * word ||
+	    bytes_get(record.data, word, big) != table_address)
+		return 0;
+	return bytes_get(record.data + MODULE_TEXT_WORD * word, word, big);
 }
 
-/* A position-independent file may leave the word to a RELATIVE relocation. */
-static uint64_t text_from_relocation(const struct elf_file *image, uint64_t address)
+/* In position-independent output, a C linker merges the table into .data.rel.ro. */
+static int search_table(const struct elf_file *image, struct gopclntab *go, uint64_t *address)
 {
-	struct span bytes = elf_file_contents(image, elf_section_typed(&image->layout, SHT_RELA));
-	unsigned word = image->layout.wide ? 8 : 4;
+	const struct elf_section *section = elf_section_named(&image->layout, ".data.rel.ro");
 
-	for (size_t at = 0; at + 3 * word <= bytes.size; at += 3 * word)
-		if (bytes_get(bytes.data + at, word, image->layout.big_endian) == address)
-			return bytes_get(bytes.data + at + 2 * word, word,
-					 image->layout.big_endian);
-	return 0;
+	if (!section || !elf_section_named(&image->layout, ".go.buildinfo"))
+		return -ENOEXEC;
+	struct span bytes = relocated(image, section);
+
+	for (size_t at = 0; at < bytes.size; at += 4) {
+		*address = section->addr + at;
+		if (!gopclntab_open((struct span){bytes.data + at, bytes.size - at}, go) &&
+		    go->big_endian == image->layout.big_endian && gopclntab_is_plausible(go))
+			return 0;
+	}
+	return -ENOEXEC;
+}
+
+static int open_table(const struct elf_file *image, struct gopclntab *go)
+{
+	const struct elf_section *section = elf_section_named(&image->layout, ".gopclntab");
+
+	if (!section)
+		section = elf_section_named(&image->layout, ".data.rel.ro.gopclntab");
+	uint64_t address = section ? section->addr : 0;
+	int error = section ? gopclntab_open(relocated(image, section), go)
+			    : search_table(image, go, &address);
+
+	if (error || !go->relative || go->text_start)
+		return error;
+	go->text_start = text_from_module_record(image, address);
+	return go->text_start ? 0 : -ENOEXEC; /* a guess would shift every name */
 }
 
 int symbols_add_go(struct symbol_table *table)
 {
-	const struct elf_file *image = table->image;
-	const struct elf_section *section = elf_section_named(&image->layout, ".gopclntab");
 	struct gopclntab go;
-
-	if (!section)
-		section = elf_section_named(&image->layout, ".data.rel.ro.gopclntab");
-	int error = section ? gopclntab_open(elf_file_contents(image, section), &go) : -ENOEXEC;
+	int error = open_table(table->image, &go);
 
 	if (error)
 		return error == -ENOEXEC ? 0 : error;
-	if (go.relative && !go.text_start)
-		go.text_start =
-			text_from_relocation(image, section->addr + (table->wide ? 24 : 16));
-	if (go.relative && !go.text_start)
-		go.text_start = text_from_module_record(image, section->addr);
-	if (go.relative && !go.text_start)
-		return 0; /* a guess would shift every name */
 	error = symbols_check_count(table, go.count);
 	for (uint64_t i = 0; !error && i < go.count; i++) {
 		struct go_function function;
 
 		error = gopclntab_function(&go, i, &function);
-		if (!error && *function.name && elf_file_at(image, function.address).size)
+		if (!error && *function.name && elf_file_at(table->image, function.address).size)
 			vec_push(&table->rows, (struct symbol){
 						       .address = function.address,
 						       .size = function.size,

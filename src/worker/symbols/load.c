@@ -21,7 +21,7 @@ char *symbols_keep_name(struct span name, const char *suffix)
 	static size_t room;
 	size_t size = name.size + strlen(suffix) + 1;
 
-	if (size > room) {
+	if (!pool || size > room) {
 		room = MAX(size, NAME_POOL);
 		pool = mem_resize(NULL, room, 1);
 	}

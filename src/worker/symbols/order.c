@@ -39,6 +39,7 @@ static void sort_by_address(struct symbol_table *table)
 	size_t count = table->rows.count;
 	auto_free struct symbol *spare = mem_resize(NULL, count, sizeof(*spare));
 
+	mem_expect_use(spare, count * sizeof(*spare));
 	for (unsigned shift = 0; !is_sorted(table->rows.items, count); shift += RADIX_BITS) {
 		struct symbol *from = table->rows.items;
 
@@ -50,52 +51,100 @@ static void sort_by_address(struct symbol_table *table)
 	}
 }
 
-static int by_name_then_source(const void *left, const void *right)
-{
-	const struct symbol *a = left, *b = right;
-	int order = strcmp(a->name, b->name);
+/* A row among others at its address. A kernel has thousands at one, so comparing must be cheap. */
+struct alias {
+	uint64_t shape; /* lowest for the fewest leading underscores, and then the longest name */
+	struct symbol row;
+	bool is_redundant;
+};
 
-	if (!order)
-		order = a->unsized - b->unsized;
-	if (!order)
-		order = a->source - b->source;
-	return order ? order : a->binding - b->binding;
+static struct alias alias_of(const struct symbol *row)
+{
+	uint64_t underscores = 0;
+
+	while (row->name[underscores] == '_')
+		underscores++;
+	return (struct alias){underscores << 32 | (uint32_t)~strlen(row->name), *row};
 }
 
-static int by_rank(const void *left, const void *right)
+/* Sized before unsized, then by binding. */
+#define STANDINGS 6
+static unsigned standing(const struct symbol *row)
 {
-	const struct symbol *a = left, *b = right;
-	int order = a->unsized - b->unsized;
+	return 3 * row->unsized + row->binding;
+}
+
+/* Names in the order of their rank; of the rows with one name, the one to keep comes first. */
+static int by_name(const void *left, const void *right)
+{
+	const struct alias *a = left, *b = right;
+	int order = compare_u64(a->shape, b->shape);
 
 	if (!order)
-		order = a->binding - b->binding;
+		order = strcmp(a->row.name, b->row.name);
 	if (!order)
-		order = compare_u64(strspn(a->name, "_"), strspn(b->name, "_"));
+		order = a->row.unsized - b->row.unsized;
 	if (!order)
-		order = compare_u64(strlen(b->name), strlen(a->name));
-	return order ? order : strcmp(a->name, b->name);
+		order = a->row.source - b->row.source;
+	return order ? order : a->row.binding - b->row.binding;
 }
 
 /* Go's table says less exactly what a symbol table says, and spells some names differently. */
-static bool is_superseded(const struct symbol *row, const struct symbol *group, size_t count)
+static bool supersedes_go(const struct symbol *row)
 {
-	for (size_t i = 0; row->source == SOURCE_GOPCLNTAB && i < MIN(count, 16); i++)
-		if (group[i].source != SOURCE_GOPCLNTAB && !group[i].unsized)
-			return true;
-	return false;
+	return row->source != SOURCE_GOPCLNTAB && !row->unsized;
+}
+
+static bool is_named_before(const void *left, const void *right)
+{
+	const struct alias *a = left, *b = right;
+
+	return a->shape != b->shape ? a->shape < b->shape : strcmp(a->row.name, b->row.name) < 0;
+}
+
+/* lld and mold leave versions out of .symtab, where "name@OLD" then passes for the default. */
+static void mark_twin_without_version(struct alias *aliases, size_t count, const char *name)
+{
+	const char *version = strchr(name, '@');
+
+	if (!version)
+		return;
+	auto_free char *bare = str_slice(name, version - name);
+	struct alias key = alias_of(&(struct symbol){.name = bare});
+	size_t at = lower_bound(&key, aliases, count, sizeof(key), is_named_before);
+
+	/* If .dynsym has the bare name too, that is a default version at the same address. */
+	if (at < count && streq(aliases[at].row.name, bare) && aliases[at].row.binding < 2 &&
+	    aliases[at].row.source != SOURCE_DYNSYM &&
+	    !(at + 1 < count && streq(aliases[at + 1].row.name, bare)))
+		aliases[at].is_redundant = true;
 }
 
 /* Returns how many of the rows at one address remain. */
 static size_t rank_aliases(struct symbol *group, size_t count)
 {
-	size_t kept = 0;
+	auto_free struct alias *aliases = mem_resize(NULL, count, sizeof(*aliases));
+	size_t distinct = 0, kept = 0;
+	bool without_go = false;
 
-	qsort(group, count, sizeof(*group), by_name_then_source);
+	for (size_t i = 0; i < count; i++) {
+		aliases[i] = alias_of(&group[i]);
+		without_go |= supersedes_go(&group[i]);
+	}
+	qsort(aliases, count, sizeof(*aliases), by_name);
+	for (size_t i = 0; i < count; i++) {
+		if (aliases[i].row.source == SOURCE_DYNSYM)
+			mark_twin_without_version(aliases, count, aliases[i].row.name);
+		aliases[i].is_redundant |= without_go && aliases[i].row.source == SOURCE_GOPCLNTAB;
+	}
 	for (size_t i = 0; i < count; i++)
-		if (!(kept && streq(group[i].name, group[kept - 1].name)) &&
-		    !is_superseded(&group[i], group, count))
-			group[kept++] = group[i];
-	qsort(group, kept, sizeof(*group), by_rank);
+		if (!aliases[i].is_redundant &&
+		    !(distinct && streq(aliases[i].row.name, aliases[distinct - 1].row.name)))
+			aliases[distinct++] = aliases[i];
+	for (unsigned rank = 0; rank < STANDINGS && kept < distinct; rank++)
+		for (size_t i = 0; i < distinct; i++)
+			if (standing(&aliases[i].row) == rank)
+				group[kept++] = aliases[i].row;
 	return kept;
 }
 

@@ -8,6 +8,8 @@
 #include "worker/elf_file.h"
 
 #define MAX_SYMBOLS 20000000
+/* Names lie all over their string table, so loops over rows prefetch them by this many rows. */
+#define LOOK_AHEAD 16
 
 /* Best first: of two rows that say the same, the earlier source's stays. */
 enum symbol_source {
@@ -23,7 +25,7 @@ struct symbol {
 	uint64_t address;
 	uint64_t size;
 	const char *name; /* raw, without the default version */
-	uint32_t part;	  /* its section's index, or for kallsyms its place in `tags` */
+	uint32_t part;	  /* kallsyms only: its place in `tags` */
 	char type;	  /* nm's letter */
 	uint8_t source : 3;
 	uint8_t binding : 2; /* 0 global, 1 weak, 2 local: the order in which aliases rank */

@@ -88,8 +88,10 @@ static void write_batch(void *context, size_t batch)
 
 		if (writer->form == (row->is_code ? FORM_VARIABLES : FORM_FUNCTIONS))
 			continue;
-		if (i + 8 < end) /* in address order, names lie all over the string table */
-			__builtin_prefetch(row[8].name);
+		if (i + LOOK_AHEAD < table->rows.count) {
+			__builtin_prefetch(row[LOOK_AHEAD].name);
+			__builtin_prefetch(row[LOOK_AHEAD].name + 64);
+		}
 		if (writer->form == FORM_MANGLED || *row->name != '_') {
 			name = span_of(row->name);
 		} else {
