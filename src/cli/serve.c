@@ -7,15 +7,17 @@
 #include "resolve/listing.h"
 #include "util/path.h"
 
-/* libfuse says "unknown option(s): `-o a,b'". */
+/* libfuse's message ends in the options that it does not know, and has no cure. */
 static int reject_option(const strings_t *given)
 {
 	auto_free char *said = str_copy(fail_reason(-EINVAL));
-	const char *list = strstr(said, "`-o ");
 
-	vec_each(option, given)
-		if (list && after_prefix(list + strlen("`-o "), *option))
+	vec_each(option, given) {
+		const char *at = strstr(said, *option);
+
+		if (at && (at == said || at[-1] == ' ') && strchr(",'", at[strlen(*option)]))
 			options_unknown(*option);
+	}
 	complain(NULL, -EINVAL);
 	return EXIT_USAGE;
 }

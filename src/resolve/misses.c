@@ -75,6 +75,15 @@ void misses_excuse(struct request *request, const struct dso *dso)
 	}
 }
 
+void misses_confirm(struct request *request)
+{
+	LOCK_SCOPE(&request->fs->misses->lock);
+
+	vec_each(miss, &request->fs->misses->list)
+		if (miss->thread == request->thread && !miss->excused)
+			miss->thread = 0;
+}
+
 bool has_full_symbols(const struct source *source)
 {
 	return source_has(source, ELF_SYMTAB | ELF_KALLSYMS | ELF_MINIDEBUGINFO | ELF_GOPCLNTAB);

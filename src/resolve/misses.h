@@ -19,6 +19,8 @@ struct misses *misses_new(void);
 void misses_add(struct request *request, enum wanted wanted, enum dso_key key, const char *text);
 /* The client got the DSO by id, so its probes for the path were routine. */
 void misses_excuse(struct request *request, const struct dso *dso);
+/* The client got a DSO by path, so it has moved on from those that it missed before. */
+void misses_confirm(struct request *request);
 
 #define auto_misses __attribute__((cleanup(misses_free)))
 /* The caller's, latest first, without those that can be had by now. */

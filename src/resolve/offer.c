@@ -43,6 +43,9 @@ bool quest_may_mean(const struct quest *quest, const struct member *mapped)
 {
 	if (quest->mode == SEEK_PART)
 		return build_id_matches(mapped->id, quest->id);
+	/* This machine's processes say nothing about the names and paths of another root. */
+	if (quest->request->fs->config.root && !(quest->guard && quest->guard->needs_inode))
+		return false;
 	if (quest->mode == SEEK_NAME)
 		return name_fit(quest->name, mapped->name, mapped->soname) != NAME_OTHER;
 	/* It may have been deleted between its recording and our look at it, or the other way

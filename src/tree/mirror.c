@@ -81,6 +81,7 @@ static int set_image(struct dso *dso, const struct node *dir, const char *name, 
 	if (error)
 		return error;
 	beside_remember(dso);
+	misses_confirm(dso->request);
 	return entry_set_file(out, dir, name, blob);
 }
 

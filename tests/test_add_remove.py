@@ -1,0 +1,112 @@
+"""add and remove, against perf's own reading and writing of its cache."""
+
+import resource
+import shutil
+import signal
+
+from harness import PERF, build_id, compile_c, need_root, output, run, split_debug
+from perfkit import busy_program, forget_perf_cache, plain, record
+
+
+def cache_files(work):
+    return sorted(str(path.relative_to(work / "home/.debug"))
+                  for path in (work / "home/.debug").rglob("*") if not path.is_dir()
+                  or path.is_symlink())
+
+
+def test_perf_reads_all_of_a_recording_that_add_wrote(symfs, work):
+    app = busy_program(work / "bin/app")
+    split_debug(app, link=True)
+    data = record(work / "perf.data", app, kernel=True, cache=True)
+    reference = plain(data)
+    forget_perf_cache()
+    added = symfs.run("add", data).stdout
+    for path in (app, "[vdso]", "[kernel.kallsyms]"):
+        assert f" {path}\n" in added
+    shutil.rmtree(app.parent)
+    assert "grind" in {sample.name for sample in reference}
+    assert plain(data) == reference
+    assert str(app) in output(PERF, "buildid-cache", "-l")
+    alone = ["--without=kernel", "--without=system"]
+    for name in ("vmlinux", "[vdso]", "app"):
+        assert symfs.rows(f"dso/{name}/symbols", *alone)
+
+
+def test_the_layout_is_perfs(symfs, work):
+    app = compile_c(work / "bin/app")
+    run(PERF, "buildid-cache", "-a", app)
+    theirs = [name for name in cache_files(work) if not name.endswith("probes")]
+    link = next((work / "home/.debug/.build-id").glob("*/*"))
+    target = link.readlink()
+    symfs.run("remove", build_id(app))
+    assert not list((work / "home/.debug").iterdir())
+    assert symfs.run("add", "app", cwd=app.parent).stdout == f"{build_id(app)} {app}\n"
+    assert (cache_files(work), link.readlink()) == (theirs, target)
+    assert (link / "elf").read_bytes() == app.read_bytes()
+
+
+def test_the_running_kernel_and_the_vdso(symfs, work):
+    need_root("see the kernel's addresses")
+    kernel, vdso = (line.split()[0] for line in
+                    symfs.run("add", "[kernel.kallsyms]", "[vdso]").stdout.splitlines())
+    assert kernel == output(PERF, "buildid-list", "-k").strip()
+    assert " T _stext\n" in (work / f"home/.debug/[kernel.kallsyms]/{kernel}/kallsyms").read_text()
+    assert build_id(work / f"home/.debug/[vdso]/{vdso}/vdso") == vdso
+
+
+def test_versions_of_a_path_and_which_is_current(symfs, work):
+    app = work / "bin/app"
+    ids = []
+    for level in (0, 2):
+        symfs.run("add", compile_c(app, f"-O{level}"))
+        ids.append(build_id(app))
+    assert symfs.ls(f"path{app}/versions") == symfs.ls("dso/app/versions") == sorted(ids)
+    assert [symfs.info(f"path{app}/versions/{id}")["current"] for id in ids] == [False, True]
+
+
+def test_a_poorer_copy_does_not_replace_a_richer(symfs, work):
+    app = compile_c(work / "app")
+    full = app.read_bytes()
+    symfs.run("add", app)
+    run("strip", app)
+    symfs.run("add", app)
+    assert symfs.bytes(f"buildid/{build_id(app)}/executable") == full
+
+
+def test_an_add_that_fails_half_way_leaves_no_entry(symfs, work):
+    app = compile_c(work / "app")
+
+    def small_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+    done = symfs.run("add", app, preexec_fn=small_disk, check=False)
+    assert done.returncode == 1 and "cannot write to" in done.stderr
+    assert cache_files(work) == []
+
+
+def test_what_cannot_be_added_is_named_and_the_rest_is_added(symfs, work):
+    (work / "text").write_text("text")
+    bare, app = compile_c(work / "bare", "-Wl,--build-id=none"), compile_c(work / "app")
+    done = symfs.run("add", work / "text", bare, work / "absent", app, check=False)
+    assert (done.returncode, done.stdout) == (1, f"{build_id(app)} {app}\n")
+    for line, phrase in zip(done.stderr.splitlines(),
+                            ["neither an ELF file", "no build id", "No such file"], strict=True):
+        assert phrase in line
+
+
+def test_remove_touches_nothing_outside_the_cache(symfs, work):
+    cache = work / "home/.debug"
+    ids = [digit * 40 for digit in "123"]
+    for id in ids:
+        (work / "outside" / id).mkdir(parents=True)
+        (work / "outside" / id / "elf").write_text("precious")
+        (cache / ".build-id" / id[:2]).mkdir(parents=True)
+    (cache / "door").symlink_to(work / "outside")
+    for id, way in zip(ids, (f"{work}/outside", "../../../../outside", "../../door")):
+        (cache / ".build-id" / id[:2] / id[2:]).symlink_to(f"{way}/{id}")
+    symfs.run("remove", *(id[:6] for id in ids))
+    assert len(list((work / "outside").glob("*/elf"))) == 3
+    assert cache_files(work) == ["door"]
+    for word, phrase in (("1111", "not in"), ("../..", "not a build id")):
+        done = symfs.run("remove", word, check=False)
+        assert done.returncode == 1 and phrase in done.stderr
