@@ -15,8 +15,11 @@
 #include "util/path.h"
 #include "views/addr.h"
 
+#define DEBUG_DIR "/usr/lib/debug"
+
 struct session {
 	const char *file, *section_name;
+	const char *mount; /* or NULL */
 	bool addresses, functions, inlines, demangle, pretty, base_names;
 
 	struct dso *dso;
@@ -164,7 +167,7 @@ static bool succeeded(struct session *session, int error)
 	if (!error || error == -ENOENT)
 		return !error;
 	if (!session->failed)
-		log_error("%s: %s", session->file, fail_reason(error));
+		complain(session->file, error);
 	session->failed = true;
 	return false;
 }
@@ -218,28 +221,69 @@ static void translate(struct session *session, const char *text)
 	fflush(stdout);
 }
 
-static int open_file(struct session *session, struct request *request)
+static int open_dso(struct request *request, const char *file, struct dso *dso)
 {
-	auto_free char *path = realpath(session->file, NULL);
-	auto_close int fd = open(session->file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	auto_free char *path = realpath(file, NULL);
+	auto_close int fd = open(file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status))
 		return last_error();
 	if (!S_ISREG(status.st_mode))
 		return fail(-EINVAL, "not a regular file");
-	dso_open_file(request, blob_of_file(take_fd(&fd), &status), path ? path : session->file,
-		      session->dso);
-	if (!session->dso->named) {
-		int error = dso_find(session->dso, WANT_EXECUTABLE, NULL);
+	dso_open_file(request, blob_of_file(take_fd(&fd), &status), path ? path : file, dso);
+	int error = dso->named ? 0 : dso_find(dso, WANT_EXECUTABLE, NULL);
 
-		return error && error != -ENOENT ? error : fail(-ENOEXEC, "not an ELF file");
+	return error == -ENOENT ? fail(-ENOEXEC, "not an ELF file") : error;
+}
+
+/* What perf names may be a patched file, which costs far more to read than the real one. */
+static void prefer_real_file(struct session *session, struct request *request)
+{
+	struct dso *dso = session->dso;
+
+	if (!session->mount || !path_below(session->file, session->mount) || !dso->id ||
+	    !dso->named->probe.altlink)
+		return;
+	auto_free char *file = str_format("%s/buildid/%s/debuginfo", session->mount, dso->id);
+	auto_dso struct dso other = {0};
+
+	if (open_dso(request, file, &other) == 0) {
+		struct dso patched = *dso;
+
+		*dso = other;
+		other = patched;
 	}
+}
+
+static int open_file(struct session *session, struct request *request)
+{
+	int error = open_dso(request, session->file, session->dso);
+
+	if (error)
+		return error;
+	prefer_real_file(session, request);
 	session->layout = &session->dso->named->probe.layout;
 	if (session->section_name &&
 	    !(session->section = elf_section_named(session->layout, session->section_name)))
 		return fail(-ENOENT, "it has no section %s", session->section_name);
 	return 0;
+}
+
+static void start_chain(struct symfs *fs, const char *mount)
+{
+	/* These would scan the machine for the image of a debug file, which adds nothing here. */
+	static const char *const needless[] = {"system", "process", "kept"};
+	struct config config;
+
+	options_defaults(&config);
+	for (size_t i = 0; i < ARRAY_SIZE(needless); i++)
+		strings_add(&config.without, needless[i]);
+	if (mount) {
+		strings_add(&config.debug_dirs, DEBUG_DIR);
+		strings_take(&config.debug_dirs, path_join(mount, DEBUG_DIR));
+	}
+	symfs_init(fs, &config, all_layers);
 }
 
 int addr2line_main(int argc, char **argv)
@@ -251,21 +295,16 @@ int addr2line_main(int argc, char **argv)
 	int status = parse_flags(argc, argv, &session);
 	const char *mount = getenv("SYMFS");
 	auto_free char *line = NULL;
-	struct config config;
 	size_t room = 0;
 
 	if (status >= 0)
 		return status;
-	options_defaults(&config);
-	if (mount && *mount == '/')
-		strings_take(&config.debug_dirs, path_join(mount, "usr/lib/debug"));
-	symfs_init(&fs, &config, all_layers);
+	session.mount = mount && *mount == '/' ? mount : NULL;
+	start_chain(&fs, session.mount);
 	int error = open_file(&session, &request);
 
-	if (error) {
-		log_error("%s: %s", session.file, fail_reason(error));
-		return 1;
-	}
+	if (error)
+		return complain(session.file, error);
 	for (int i = optind; i < argc; i++)
 		translate(&session, argv[i]);
 	while (optind == argc && !ferror(stdout) && getline(&line, &room, stdin) > 0)

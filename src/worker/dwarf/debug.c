@@ -2,6 +2,7 @@
 #include "worker/dwarf/debug.h"
 
 #include <elfutils/libdwfl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "worker/files.h"
@@ -24,6 +25,22 @@ static bool is_needed(const struct elf_section *section)
 	return false;
 }
 
+static uint64_t unpacked_size;
+
+uint64_t debug_unpacked_size(void)
+{
+	return unpacked_size;
+}
+
+static int unpack(int fd, struct elf_file *file)
+{
+	int error = elf_file_open(fd, is_needed, file);
+
+	if (!error)
+		unpacked_size += file->size - MIN(file->size, (uint64_t)lseek(fd, 0, SEEK_END));
+	return error;
+}
+
 static int begin(const struct elf_file *file, Dwarf **out)
 {
 	*out = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
@@ -33,31 +50,9 @@ static int begin(const struct elf_file *file, Dwarf **out)
 int debug_open_split(int fd, Dwarf **out)
 {
 	struct elf_file file;
-	int error = elf_file_open(fd, is_needed, &file);
+	int error = unpack(fd, &file);
 
 	return error ? error : begin(&file, out);
-}
-
-/*
- * Linkers leave the lines of discarded code in place, starting at address 0. libdw merges all of a
- * unit's lines by address, so in a position-independent file they would interleave with real ones.
- * This moves each such "set address" operation far away.
- */
-static void banish_discarded_lines(struct debug *debug)
-{
-	struct elf_file *file = &debug->file;
-	struct span lines =
-		elf_file_contents(file, elf_section_named(&file->layout, ".debug_line"));
-	unsigned word = file->layout.wide ? 8 : 4;
-	const char set_zero[3 + 8] = {0, (char)(word + 1), 2};
-	const char *end = lines.data + lines.size;
-	char far[8];
-
-	if (ranges_next(&debug->code, 0, NULL))
-		return;
-	bytes_put(far, word, file->layout.big_endian, (uint64_t)0xf1 << (8 * word - 8));
-	for (const char *at = lines.data; (at = memmem(at, end - at, set_zero, 3 + word)); at += 3)
-		elf_file_patch(file, at + 3 - file->bytes, far, word);
 }
 
 static int no_debuginfo(UNUSED Dwfl_Module *module, UNUSED void **data, UNUSED const char *name,
@@ -67,16 +62,19 @@ static int no_debuginfo(UNUSED Dwfl_Module *module, UNUSED void **data, UNUSED c
 	return -1;
 }
 
-/* A module's DWARF means nothing until it is relocated, which libdwfl does at addresses it picks.
- */
-static int open_relocatable(int fd, struct debug *debug)
+/* A module's DWARF has to be relocated, which libdwfl does in place, at addresses it picks. */
+static int open_relocatable(struct debug *debug)
 {
 	static const Dwfl_Callbacks callbacks = {
 		.find_debuginfo = no_debuginfo,
 		.section_address = dwfl_offline_section_address,
 	};
+	struct elf_file *file = &debug->file;
+
+	if (mprotect(file->bytes, file->size, PROT_READ | PROT_WRITE))
+		return fail(-EFBIG, "it does not fit in memory");
 	Dwfl *session = dwfl_begin(&callbacks);
-	Dwfl_Module *module = session ? dwfl_report_offline(session, "", "", dup(fd)) : NULL;
+	Dwfl_Module *module = dwfl_report_offline_memory(session, "", "", file->bytes, file->size);
 	Dwarf_Addr bias;
 
 	if (module && dwfl_report_end(session, NULL, NULL) == 0)
@@ -95,19 +93,14 @@ static int open_relocatable(int fd, struct debug *debug)
 	return 0;
 }
 
-static bool nothing(UNUSED const struct elf_section *section)
-{
-	return false;
-}
-
 static int open_main(int fd, struct debug *debug)
 {
 	const struct elf_layout *layout = &debug->file.layout;
-	int error = elf_file_open(fd, nothing, &debug->file);
+	int error = unpack(fd, &debug->file);
 
 	if (!error)
-		error = layout->header.type == ET_REL ? open_relocatable(fd, debug)
-						      : elf_file_open(fd, is_needed, &debug->file);
+		error = layout->header.type == ET_REL ? open_relocatable(debug)
+						      : begin(&debug->file, &debug->dwarf);
 	for (size_t i = 0; !error && i < layout->sections.count; i++) {
 		const struct elf_section *section = &layout->sections.items[i];
 		uint64_t start = debug->bases ? debug->bases[i] : section->addr;
@@ -116,10 +109,7 @@ static int open_main(int fd, struct debug *debug)
 			vec_push(&debug->code, (struct range){start, start + section->size, 0, i});
 	}
 	ranges_sort(&debug->code);
-	if (error || debug->dwarf)
-		return error;
-	banish_discarded_lines(debug);
-	return begin(&debug->file, &debug->dwarf);
+	return error;
 }
 
 int debug_open(const struct message *request, struct debug *debug)

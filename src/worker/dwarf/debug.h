@@ -16,6 +16,24 @@ struct range {
 
 typedef VEC(struct range) ranges_t;
 
+struct line_row {
+	uint64_t address;
+	uint32_t file, line, discriminator;
+};
+
+/* The rows of one stretch of code, in order of address. */
+struct line_sequence {
+	size_t first, count;
+};
+
+struct line_table {
+	bool is_read;
+	Dwarf_Files *files; /* NULL if the unit has no table */
+	VEC(struct line_row) rows;
+	VEC(struct line_sequence) sequences;
+	ranges_t ranges;
+};
+
 struct unit {
 	Dwarf_Die root; /* has the lines */
 	Dwarf_Die tree; /* has the functions: the root again, or that of its .dwo */
@@ -26,6 +44,7 @@ struct unit {
 	} state;
 	VEC(Dwarf_Die) functions;
 	ranges_t ranges;
+	struct line_table lines;
 };
 
 struct debug {
@@ -42,6 +61,8 @@ struct debug {
 int debug_open(const struct message *request, struct debug *debug);
 /* A .dwo or .dwp by itself. */
 int debug_open_split(int fd, Dwarf **out);
+/* How many bytes of memory the sections that were unpacked so far take. */
+uint64_t debug_unpacked_size(void);
 /* Between link-time addresses and the DWARF's, which differ in a relocatable file. */
 bool debug_address_in(const struct debug *debug, uint64_t address, uint64_t *translated);
 
@@ -54,5 +75,9 @@ const struct range *ranges_next(const ranges_t *ranges, uint64_t address,
 
 /* The function of the unit whose code has the address, or NULL. */
 Dwarf_Die *unit_function_at(const struct debug *debug, struct unit *unit, uint64_t address);
+/* The row for the address, or NULL. Either way `unit->lines` is then filled in. */
+const struct line_row *lines_find(struct debug *debug, struct unit *unit, uint64_t address);
+/* The files of a unit's line table without its rows, or NULL. */
+Dwarf_Files *lines_files(struct debug *debug, Dwarf_Die *root);
 /* A source file's name with the unit's directory before it, unless it is absolute. */
 char *unit_source_path(Dwarf_Die *root, const char *name);

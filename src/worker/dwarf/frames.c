@@ -1,16 +1,19 @@
 /* JOB_LOAD and JOB_FRAMES: a worker that stays, and says what is at each address it is asked. */
 #include <dwarf.h>
-#include <sys/resource.h>
+#include <malloc.h>
 
 #include "worker/demangle.h"
 #include "worker/dwarf/debug.h"
+#include "worker/dwarf/nearest.h"
 #include "worker/symbols/table.h"
 #include "worker/worker.h"
 
 #define MAX_INLINE_DEPTH 1024
+#define PROCESS_OVERHEAD MIB
 
 static struct {
 	struct symbol_table table;
+	struct nearest_table nearest;
 	struct debug debug;
 } loaded;
 
@@ -57,6 +60,7 @@ int job_load(struct message *request, UNUSED struct message *reply)
 	if (error)
 		return error;
 	symbol_table_finish(&loaded.table);
+	nearest_open(request, &loaded.nearest);
 	if (request->fds[SLOT_DWARF] >= 0 && !(error = debug_open(request, &loaded.debug)))
 		index_units(&loaded.debug);
 	return error;
@@ -99,37 +103,31 @@ static void name_frame(struct answer *answer, struct unit *unit, Dwarf_Die *die,
 		frame->pretty = pretty(answer, frame->name);
 }
 
-static const char *file_of(struct answer *answer, struct unit *unit, const char *name)
+static const char *file_of(struct answer *answer, struct unit *unit, uint64_t index)
 {
+	const char *name = dwarf_filesrc(unit->lines.files, index, NULL, NULL);
+
 	return name && !streq(name, "???") ? own(answer, unit_source_path(&unit->root, name))
 					   : NULL;
 }
 
 static struct frame innermost_place(struct answer *answer, struct unit *unit, uint64_t address)
 {
-	Dwarf_Line *row = dwarf_getsrc_die(&unit->root, address);
-	unsigned discriminator = 0;
-	int line = 0;
+	const struct line_row *row = lines_find(&loaded.debug, unit, address);
 
 	if (!row)
 		return (struct frame){0};
-	dwarf_lineno(row, &line);
-	dwarf_linediscriminator(row, &discriminator);
-	return (struct frame){.file = file_of(answer, unit, dwarf_linesrc(row, NULL, NULL)),
-			      .line = (unsigned)line,
-			      .discriminator = discriminator};
+	return (struct frame){.file = file_of(answer, unit, row->file),
+			      .line = row->line,
+			      .discriminator = row->discriminator};
 }
 
 static struct frame call_site(struct answer *answer, struct unit *unit, Dwarf_Die *inlined)
 {
 	struct frame frame = {.line = number_of(inlined, DW_AT_call_line)};
-	Dwarf_Files *files;
 
-	if (dwarf_hasattr(inlined, DW_AT_call_file) &&
-	    !dwarf_getsrcfiles(&unit->root, &files, NULL))
-		frame.file = file_of(
-			answer, unit,
-			dwarf_filesrc(files, number_of(inlined, DW_AT_call_file), NULL, NULL));
+	if (dwarf_hasattr(inlined, DW_AT_call_file))
+		frame.file = file_of(answer, unit, number_of(inlined, DW_AT_call_file));
 	return frame;
 }
 
@@ -202,17 +200,23 @@ static void ask_dwarf(struct answer *answer, struct debug *debug, uint64_t asked
 			return;
 		}
 	}
-	/* Assembly has lines but no functions. The padding between functions has no symbol either.
-	 */
+	/* Assembly has lines but no functions. Padding between functions has no symbol either. */
 	if (answer->frames.symbol || !loaded.table.rows.count)
 		add_stack(answer, &debug->units.items[first->owner], NULL, address);
+}
+
+/* Mapped files are the page cache's. And ru_maxrss would start from the daemon's own size. */
+static uint64_t memory_held(void)
+{
+	struct mallinfo2 heap = mallinfo2();
+
+	return PROCESS_OVERHEAD + heap.arena + heap.hblkhd + debug_unpacked_size();
 }
 
 int job_frames(struct message *request, struct message *reply)
 {
 	const struct symbol *symbol = symbol_table_find(&loaded.table, request->numbers[0]);
 	struct answer answer = {0};
-	struct rusage usage;
 
 	if (symbol) {
 		answer.frames.symbol = symbol->name;
@@ -221,10 +225,13 @@ int job_frames(struct message *request, struct message *reply)
 		answer.frames.tag = symbol->part ? loaded.table.tags.items[symbol->part] : NULL;
 	}
 	ask_dwarf(&answer, &loaded.debug, request->numbers[0]);
+	if (!answer.frames.stack.count || !answer.frames.stack.items[0].is_linkage_name)
+		nearest_find(&loaded.nearest, request->numbers[0], &answer.frames);
+	if (answer.frames.nearest.name)
+		answer.frames.nearest.pretty = pretty(&answer, answer.frames.nearest.name);
 	frames_encode(&answer.frames, &reply->text);
 	free(answer.frames.stack.items);
 	strings_free(&answer.owned);
-	if (getrusage(RUSAGE_SELF, &usage) == 0)
-		reply->numbers[0] = usage.ru_maxrss * KIB;
+	reply->numbers[0] = memory_held();
 	return 0;
 }

@@ -5,17 +5,13 @@
 #include "worker/files.h"
 #include "worker/worker.h"
 
-static void add_sources(Dwarf_Die *root, struct map *seen, struct buf *out)
+static void add_sources(struct debug *debug, Dwarf_Die *root, struct map *seen, struct buf *out)
 {
-	Dwarf_Files *files;
-	size_t count;
+	Dwarf_Files *files = lines_files(debug, root);
+	const char *name;
 
-	if (dwarf_getsrcfiles(root, &files, &count))
-		return;
-	for (size_t i = 0; i < count; i++) {
-		const char *name = dwarf_filesrc(files, i, NULL, NULL);
-
-		if (!name || streq(name, "???"))
+	for (size_t i = 0; (name = dwarf_filesrc(files, i, NULL, NULL)); i++) {
+		if (streq(name, "???"))
 			continue;
 		auto_free char *path = unit_source_path(root, name);
 
@@ -35,7 +31,7 @@ int job_sources(struct message *request, UNUSED struct message *reply)
 
 	while (!error && dwarf_get_units(debug.dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0) {
 		if (root.addr)
-			add_sources(&root, &seen, &paths);
+			add_sources(&debug, &root, &seen, &paths);
 		worker_progress(0, 0);
 	}
 	return error ? error : output_write(request->fds[SLOT_OUTPUT], paths.data, paths.size);

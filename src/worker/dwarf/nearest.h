@@ -1,0 +1,22 @@
+/*
+ * The symbol that binutils' addr2line falls back on where DWARF is silent: the last one before the
+ * address in its section, whether or not it reaches that far. What perf prints depends on there
+ * being one, and on the source file that the table lists it under.
+ */
+#pragma once
+
+#include "format/frames.h"
+#include "format/message.h"
+#include "worker/elf_file.h"
+
+struct nearest_table {
+	struct elf_file file;
+	const struct elf_section *section; /* NULL without a symbol table */
+	bool indexed;
+	VEC(struct nearest_row) rows;
+};
+
+/* From SLOT_SYMBOLS or SLOT_IMAGE. */
+void nearest_open(const struct message *request, struct nearest_table *table);
+/* Fills in `frames->nearest`, going by the symbol that `frames` already has. */
+void nearest_find(struct nearest_table *table, uint64_t address, struct frames *frames);

@@ -1,0 +1,175 @@
+"""symfs-addr2line against binutils' own, alone and under perf."""
+
+import os
+import select
+import shutil
+import subprocess
+
+import pytest
+
+from harness import (ADDR2LINE, PERF, build_id, compile_c, lacking, need_fuse, nm, output, run,
+                     split_debug)
+from symbolizers import (ask, ask_llvm, build_classes, build_dwz_pair, build_inlined,
+                         code_addresses, deepest, places)
+
+pytestmark = pytest.mark.usefixtures("symfs")
+
+# binutils 2.40 names the wrong file for some of DWARF 5's rows, so it is no judge of that.
+DWARF_4 = "-gdwarf-4"
+
+
+def both(*arguments, **options):
+    return [output(tool, *arguments, **options) for tool in (ADDR2LINE, "addr2line")]
+
+
+@pytest.mark.parametrize("flags", ["", "-f", "-i", "-afi", "-p", "-pf", "-apfis", "-Cfs",
+                                   "--addresses --functions --inlines --pretty-print --basenames",
+                                   "--demangle=auto --func -R"])
+def test_flags_give_the_same_bytes(work, flags):
+    program = build_inlined(work / "app", DWARF_4)
+    addresses = list(map(hex, code_addresses(program, "outer|hidden|main|_start|frame_dummy")))
+    addresses += ["0", "ffffffffff", hex(nm(program)["frame_dummy"]), hex(nm(program)["_init"])]
+    ours, theirs = both(*flags.split(), f"--exe={program}", *addresses)
+    assert ours == theirs and "discriminator" in ours
+    assert output(ADDR2LINE, *flags.split(), "-e", program, input="\n".join(addresses)) == ours
+
+
+def test_forms_of_input(work):
+    program = build_inlined(work / "a.out", DWARF_4)
+    start = nm(program)["outer"]
+    text = f"{start:x}\n  0X{start:X} rest\n\n,\nouter\nouter+0x10\nhidden + 3\nnothing\nzz+1\n"
+    ours, theirs = both("-af", input=text, cwd=work)
+    assert ours == theirs
+    ours, theirs = both("-af", "-j", ".text", "0", "4", "fffff", cwd=work)
+    assert ours == theirs
+
+
+@pytest.mark.parametrize("flags", ["-f", "-fC"])
+def test_symbols_stand_in_for_missing_linkage_names(work, flags):
+    program = build_classes(work / "app", DWARF_4)
+    addresses = map(hex, code_addresses(program, "_ZN12_GLOBAL|_ZZ4main|_ZNK6shapes"))
+    ours, theirs = both(flags, "-e", program, *addresses)
+    assert ours == theirs and "twice" in ours
+
+
+def test_inlined_code_keeps_its_own_name(work):
+    """binutils gives it the name of the function around it, the first time that it is asked."""
+    program = build_classes(work / "app")
+    addresses = code_addresses(program, "main|_Z")
+    assert [frames[:-1] for frames in ask([ADDR2LINE, "-e", program], addresses)] == [
+        frames[:-1] for frames in ask_llvm(program, addresses)]
+
+
+@pytest.mark.parametrize("strip", ["-g --keep-file-symbols", "-s"])
+def test_without_dwarf(work, strip):
+    library = build_inlined(work / "lib.so", "-shared", "-fPIC")
+    named = code_addresses(library, "outer|main" if strip == "-s" else "outer|hidden|main")
+    hidden = nm(library)["hidden"]
+    run("strip", *strip.split(), library)
+    ours, theirs = both("-fe", library, *map(hex, named))
+    assert ours == theirs
+    ours, theirs = both("-e", library, *map(hex, range(0x1000, hidden + 8)))
+    assert [line[-2:] for line in ours.split()] == [line[-2:] for line in theirs.split()]
+    assert output(ADDR2LINE, "-fe", library, hex(hidden)).split()[0] == (
+        "??" if strip == "-s" else "hidden")
+
+
+def test_32_bit_and_relocatable(work):
+    file = compile_c(work / "a.o", "-m32", "-c", "-fno-pic", DWARF_4,
+                     sources=["int sink;\nint outer(int n)\n{\n return sink += n;\n}\n"])
+    ours, theirs = both("-afe", file, "0", "5", "0x100000005", "fffff")
+    assert ours == theirs
+    assert output(ADDR2LINE, "-fe", file, ",") == "??\n??:0\n"
+
+
+def test_each_answer_is_flushed(work):
+    program = build_inlined(work / "app")
+    with subprocess.Popen([ADDR2LINE, "-fe", program], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, bufsize=0) as process:
+        for question, answer in (f"{nm(program)['outer']:x}\n", b"outer\n"), (",\n", b"??\n??:0\n"):
+            process.stdin.write(question.encode())
+            assert select.select([process.stdout], [], [], 20)[0]
+            assert process.stdout.read(4096).startswith(answer)
+    assert process.returncode == 0
+
+
+def test_finds_debug_files_through_the_chain(work):
+    program, _ = build_dwz_pair(work / "bin", "common.debug")
+    addresses = code_addresses(program)
+    expected = ask([ADDR2LINE, "-e", program], addresses)
+    assert deepest(expected) == 3
+    identifier = build_id(program)
+    cached = work / f"home/.debug/.build-id/{identifier[:2]}/{identifier[2:]}/debug"
+    split_debug(program, cached)
+    assert ask([ADDR2LINE, "-e", program], addresses) == expected
+    assert places(ask([ADDR2LINE, "-e", cached], addresses)) == places(expected)
+
+
+@pytest.mark.parametrize("arguments, status, message", [
+    (["-e", "absent"], 1, "No such file"), (["-e", "."], 1, "not a regular file"),
+    (["-e", "fifo"], 1, "not a regular file"), (["-e", "text"], 1, "not an ELF file"),
+    (["-e", "/bin/sh", "-j", ".none"], 1, "no section .none"), (["--bogus"], 2, "--help")])
+def test_errors(work, arguments, status, message):
+    (work / "text").write_text("words\n" * 50)
+    os.mkfifo(work / "fifo")
+    done = run(ADDR2LINE, *arguments, "0", cwd=work, check=False)
+    assert (done.returncode, done.stdout) == (status, "") and message in done.stderr
+
+
+def record(work, program):
+    need_fuse()
+    done = run(PERF, "record", "-N", "-e", "cpu-clock:u", "-F", "4000", "-o", work / "perf.data",
+               program, check=False)
+    if done.returncode:
+        lacking(f"the right to run perf record: {done.stderr}")
+
+
+def build_busy(path):
+    build_inlined(path, DWARF_4)
+    main = "int outer(int);\nint main(void)\n{\n for (int i = 0; i < 9000; i++) outer(i);\n}\n"
+    return compile_c(path, DWARF_4, sources=[path.with_name(f"{path.name}-0.c").read_text()
+                                             .replace("abort()", "sink++"), main])
+
+
+REPORTS = [["report", "--stdio", "-q", "--sort", "srcline"], ["script", "-F", "ip,sym,srcline"]]
+
+
+@pytest.mark.parametrize("command", REPORTS, ids=lambda command: command[0])
+def test_perf_gives_the_same_rows_under_run(symfs, work, command):
+    program = build_busy(work / "bin/app")
+    record(work, program)
+    command = [PERF, *command, "--dsos", "app"]
+    plain = output(*command, cwd=work)
+    assert "inline.h:5" in plain
+    assert symfs.run("run", "--", *command, cwd=work).stdout == plain
+
+    split_debug(program, work / "elsewhere/symbols")
+    # Were binutils' addr2line still used, this one would be found first.
+    (work / "trap").mkdir()
+    (work / "trap/addr2line").symlink_to(shutil.which("false"))
+    path = f"{work}/trap:{os.environ['PATH']}"
+    assert symfs.run("run", f"--search={work}/elsewhere", "--", *command, cwd=work,
+                     env={**os.environ, "PATH": path}).stdout == plain
+
+
+def names_by_binutils(file, addresses):
+    return [[name for name, _ in frames] for frames in ask(["addr2line", "-e", file], addresses)]
+
+
+@pytest.mark.parametrize("packing", ["none", "zlib"])
+@pytest.mark.parametrize("link", ["/usr/lib/debug/.dwz/x/common.debug", "../../.dwz/common.debug",
+                                  "common.debug"])
+def test_binutils_reads_dwz_through_a_plain_mount(symfs, work, link, packing):
+    program, common = build_dwz_pair(work / "bin", link)
+    addresses = code_addresses(program)
+    identifier = build_id(program)
+    within_reach, _ = build_dwz_pair(work / "plain", "common.debug")
+    expected = names_by_binutils(within_reach, addresses)
+    assert any("inner" in names for names in expected)
+    debug = split_debug(program, work / "debug/one")
+    for file in debug, common.rename(work / "debug/two"):
+        run("objcopy", f"--compress-debug-sections={packing}", file)
+    mount = symfs.mount(f"--search={work}/debug", f"--search={program}")
+    rest = f".build-id/{identifier[:2]}/{identifier[2:]}"
+    for file in f".debug/{rest}/debug", f"usr/lib/debug/{rest}.debug":
+        assert names_by_binutils(mount / file, addresses) == expected, file
