@@ -80,6 +80,10 @@ static int index_archive(struct indexer *indexer, struct blob *archive, bool ful
 	if (!large || recall(&indexer->store->disk, name, &index)) {
 		buf_truncate(&index, 0);
 		error = ask_worker(indexer, &job, &index);
+		if (error == -ENOSPC) { /* what is in it can still be known */
+			indexer->scratch.fd = blob_new_memfd();
+			error = ask_worker(indexer, &job, &index);
+		}
 		if (!error && large && !*buf_text(&index) && !blob_check_unchanged(archive))
 			remember(&indexer->store->disk, name, &index);
 	}

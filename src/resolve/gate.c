@@ -204,6 +204,19 @@ static const char *best_feature(const struct source *source)
 	return source_has(source, ELF_DWARF | ELF_DWO) ? "dwarf" : source_kind_of_symbols(source);
 }
 
+static bool is_same_file(const struct source *a, const struct source *b)
+{
+	return a && a != b && streq(a->blob->identity, b->blob->identity) &&
+	       streq(a->path, b->path);
+}
+
+/* A file that is already in hand is offered first, and then found again by its layer. */
+static bool is_repeat(const struct quest *quest, const struct source *source)
+{
+	return quest->mode == SEEK_PART && !quest->dwarf &&
+	       (is_same_file(quest->best, source) || is_same_file(quest->image, source));
+}
+
 void quest_offer(struct quest *quest, struct source *source, int error)
 {
 	auto_unref struct source *owned = source;
@@ -217,6 +230,8 @@ void quest_offer(struct quest *quest, struct source *source, int error)
 		quest_fail(quest, path, error);
 		return;
 	}
+	if (is_repeat(quest, source))
+		return;
 	struct member facts = {.soname = source->probe.soname,
 			       .features = source->probe.features,
 			       .mtime = source->mtime.tv_sec};

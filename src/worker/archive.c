@@ -111,8 +111,10 @@ int job_index(struct message *request, struct message *reply)
 		add_listed(&index, package_listed_ids(package));
 	else if (!error && package)
 		error = add_members(&index, package, request->fds[SLOT_OUTPUT]);
-	if (error == -EIO)
+	if (error == -EIO || error == -EFBIG) { /* the members before it still stand */
 		note_damage(&index, "", error);
+		error = 0;
+	}
 	buf_add_string(&reply->text, index.damage);
 	vec_each(member, &index.members) {
 		member_encode(member, &reply->text);
@@ -120,7 +122,7 @@ int job_index(struct message *request, struct message *reply)
 	}
 	free(index.members.items);
 	free(index.damage);
-	return error == -EIO ? 0 : error;
+	return error;
 }
 
 int job_extract(struct message *request, UNUSED struct message *reply)

@@ -14,6 +14,7 @@
 #define CHUNK (256 * KIB)
 #define MAX_CONTROL_FILE (64 * MIB)
 #define MAX_COMPRESSED_MEMBER GIB
+#define MAX_SKIPPED_MEMBER (16 * GIB)
 
 struct package {
 	struct span bytes;
@@ -180,6 +181,8 @@ static int skip_rest(struct package *package)
 	if (LIB(archive_filter_count)(package->files) == 1 ||
 	    LIB(archive_format)(package->files) == ARCHIVE_FORMAT_RAW)
 		return 0;
+	if ((uint64_t)LIB(archive_entry_size)(package->entry) > MAX_SKIPPED_MEMBER)
+		return fail(-EFBIG, "a member unpacks to more than 16 GiB");
 	do {
 		buf_truncate(&package->data, 0);
 		error = read_data(package, CHUNK);
