@@ -100,14 +100,15 @@ def under_run(symfs, data, *options, **popen):
 
 
 def within(samples, dso):
-    """The names of the samples in one DSO, in order, without stubs, which only perf names."""
+    """The names of the samples in one DSO, in order."""
     names = [sample.name for sample in samples if sample.dso == str(dso)]
     assert len(names) > 20, f"too few samples in {dso}"
     return names
 
 
 def is_stub(name):
-    return name.endswith("@plt") or name in ("_init", UNKNOWN)
+    """What perf may call a PLT stub: it stretches the unsized symbol before them over all."""
+    return name.endswith("@plt") or name in ("_init", "_fini", UNKNOWN)
 
 
 def assert_named_alike(got, reference, dso):

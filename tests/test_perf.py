@@ -177,7 +177,9 @@ def test_a_debug_file_without_its_image_gives_right_names_or_none(symfs, work, l
     else:
         assert_named_alike(alone, reference, app)
     # The recording says where the code was in the file.
-    assert_named_alike(under_run(symfs, data, f"--search={debug}")[0], reference, app)
+    placed = under_run(symfs, data, f"--search={debug}")[0]
+    assert_named_alike(placed, reference, app)
+    assert not {"_init", "_fini"} & set(within(placed, app))
 
 
 def test_a_recorded_path_that_starts_like_ours(symfs, work):

@@ -37,6 +37,20 @@ static void replace_section(struct shaping *shaping, const struct elf_section *o
 	patch(shaping, elf_section_position(shaping->layout, old), &header);
 }
 
+/* The new bytes go at the end of the file. */
+static void replace_contents(struct shaping *shaping, const struct elf_section *section,
+			     struct span contents)
+{
+	struct elf_section moved = *section;
+
+	moved.offset = round_up(shaping->blob->size, 8);
+	moved.size = contents.size;
+	if (moved.type == SHT_SYMTAB)
+		moved.info = 1; /* where its local symbols end */
+	patch(shaping, moved.offset, &(struct buf){(char *)contents.data, contents.size, 0});
+	replace_section(shaping, section, &moved);
+}
+
 /* Its name loses the dot. */
 static void hide_symtab(struct shaping *shaping)
 {
@@ -87,12 +101,7 @@ static void rename_altlink(struct shaping *shaping, const struct source *source)
 	buf_printf(&contents, "%s" DWZ_SUFFIX "%c", id, '\0');
 	for (; id[0] && id[1]; id += 2)
 		buf_add_char(&contents, (char)(hex_digit(id[0]) * 16 + hex_digit(id[1])));
-	struct elf_section moved = *link;
-
-	moved.offset = shaping->blob->size;
-	moved.size = contents.size;
-	patch(shaping, moved.offset, &contents);
-	replace_section(shaping, link, &moved);
+	replace_contents(shaping, link, (struct span){contents.data, contents.size});
 }
 
 char *disguised_debuglink(const char *link)
@@ -177,6 +186,39 @@ static bool make_self_sufficient(struct shaping *shaping, struct dso *dso)
 	return true;
 }
 
+/*
+ * With no image to read the PLT from, perf would stretch the unsized _init or _fini over it. A
+ * generated table has sizes, and the same section numbers.
+ */
+static int give_sizes(struct shaping *shaping, struct dso *dso)
+{
+	const struct elf_layout *layout = shaping->layout;
+	const struct elf_section *symtab = elf_section_typed(layout, SHT_SYMTAB);
+	__attribute__((cleanup(elf_layout_free))) struct elf_layout generated = {0};
+	auto_unref struct blob *table = NULL;
+	struct span bytes;
+
+	if (symtab->link >= layout->sections.count || symtab->link == layout->header.shstrndx)
+		return 0;
+	int error = dso_table(dso, FORM_ELF, &table);
+
+	if (error || (error = blob_map(table, &bytes)))
+		return error;
+	struct reader reader = blob_reader(table);
+	const struct elf_section *const old[] = {symtab, &layout->sections.items[symtab->link]};
+
+	error = elf_layout_read(&reader, &generated);
+	for (size_t i = 0; !error && i < ARRAY_SIZE(old); i++) {
+		const struct elf_section *new =
+			elf_section_named(&generated, i ? ".strtab" : ".symtab");
+
+		if (elf_section_has_bytes(new))
+			replace_contents(shaping, old[i],
+					 (struct span){bytes.data + new->offset, new->size});
+	}
+	return error;
+}
+
 static bool is_program(const struct dso *dso)
 {
 	return dso->kind == DSO_USER || dso->kind == DSO_VDSO;
@@ -248,18 +290,24 @@ static int shape_debug(struct dso *dso, enum shape shape, struct blob **out)
 		return -ENOENT;
 	if ((error = begin(dso, debug, &shaping)))
 		return error;
+	auto_unref struct blob *real = object_ref(shaping.blob);
+
 	if (alone && !make_self_sufficient(&shaping, dso)) {
 		object_unref(shaping.blob);
 		if (for_perf)
 			return fail(-ENOENT, "without the image, its offsets cannot be known");
-		if ((error = begin(dso, debug, &shaping)))
-			return error;
+		shaping = (struct shaping){shaping.layout, take(real), false};
 		hide_symtab(&shaping);
+	} else if (alone && for_perf && (dso->by_base_name || !dso_part(dso, WANT_EXECUTABLE))) {
+		error = give_sizes(&shaping, dso);
 	}
 	if (for_perf)
 		rename_altlink(&shaping, debug);
-	*out = shaping.blob;
-	return 0;
+	if (error)
+		object_unref(shaping.blob);
+	else
+		*out = shaping.blob;
+	return error;
 }
 
 int dso_shaped(struct dso *dso, enum shape shape, struct blob **out)
