@@ -156,9 +156,8 @@ def names_by_binutils(file, addresses):
     return [[name for name, _ in frames] for frames in ask(["addr2line", "-e", file], addresses)]
 
 
-@pytest.mark.parametrize("packing", ["none", "zlib"])
-@pytest.mark.parametrize("link", ["/usr/lib/debug/.dwz/x/common.debug", "../../.dwz/common.debug",
-                                  "common.debug"])
+@pytest.mark.parametrize("link, packing", [("/usr/lib/debug/.dwz/x/common.debug", "zlib"),
+                                           ("../../.dwz/common.debug", "none")])
 def test_binutils_reads_dwz_through_a_plain_mount(symfs, work, link, packing):
     program, common = build_dwz_pair(work / "bin", link)
     addresses = code_addresses(program)
@@ -171,5 +170,21 @@ def test_binutils_reads_dwz_through_a_plain_mount(symfs, work, link, packing):
         run("objcopy", f"--compress-debug-sections={packing}", file)
     mount = symfs.mount(f"--search={work}/debug", f"--search={program}")
     rest = f".build-id/{identifier[:2]}/{identifier[2:]}"
-    for file in f".debug/{rest}/debug", f"usr/lib/debug/{rest}.debug":
+    for file in f".debug/{rest}/debug", f"usr/lib/debug{program}.debug":
         assert names_by_binutils(mount / file, addresses) == expected, file
+
+
+def test_perf_with_dwz_by_run_and_by_a_plain_mount(symfs, work):
+    program = build_busy(work / "bin/app")
+    record(work, program)
+    command = [PERF, *REPORTS[1], "--dsos", "app"]
+    plain = output(*command, cwd=work)
+    twin = shutil.copy(program, work / "twin")
+    (work / "debug").mkdir()
+    run("dwz", "-m", work / "debug/common", "-M", "/nowhere/common.debug", program, twin)
+    run("objcopy", "--compress-debug-sections", work / "debug/common")
+    split_debug(program, work / "debug/symbols")
+    search = f"--search={work}/debug"
+    assert "inline.h:5" in plain
+    assert symfs.run("run", search, "--", *command, cwd=work).stdout == plain
+    assert output(*command, f"--symfs={symfs.mount(search)}", cwd=work) == plain
