@@ -57,6 +57,11 @@ static void *obey(void *unused)
 #endif
         if (sscanf(line, "spin %lx", &a) == 1)
             exported(a);
+        if (sscanf(line, "flicker %lx", &a) == 1)
+            for (b = 0;; b ^= PROT_READ)
+                mprotect((void *)a, 4096, PROT_EXEC | b);
+        if (sscanf(line, "exec %[^\n]", path) == 1)
+            execl(path, path, NULL);
         if (!strcmp(line, "scribble\n"))
             greeting[0] = 'J';
         printf("%lx\n", (unsigned long)result);

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAM, build_id, lacking, need_root, nm, output, run, split_debug, wait_for
+from harness import (LIBRARY_C, PROGRAM, build_id, compile_c, lacking, need_root, nm, output, run,
+                     split_debug, wait_for)
 from live import (AS_NOBODY, Oracle, Unprivileged, build_impostor, build_target, record, samples,
                   start_fixture)
 
@@ -102,6 +103,22 @@ def test_a_rootless_container(symfs, work, start, container):
         **user.identity)
     frames = user.frames(target / f"addr/{target.at['main']:#x},{code:#x}")
     assert [frame.function for frame in frames] == ["main", "jitted"]
+
+
+def test_an_ordinary_user_and_libraries_on_overlayfs(symfs, work, start):
+    need_root("mount overlayfs")
+    user = Unprivileged(work)
+    build_target(work / "lower/app")
+    compile_c(work / "lower/libplug.so", "-shared", "-fPIC", sources=(LIBRARY_C,))
+    script = ("mkdir top merged && mount -t tmpfs none top && "
+              "mount -t overlay -o lowerdir=top:lower none merged && "
+              "exec setpriv --reuid=65534 --regid=65534 --clear-groups merged/app")
+    target = start("unshare", "--mount", "sh", "-c", script, cwd=work)
+    loaded = target.tell("load merged/libplug.so")
+    for reader in symfs, user:
+        frames = reader.frames(target / f"addr/{target.at['exported']:#x},{loaded:#x}")
+        assert [(frame.function, frame.dso) for frame in frames] == [("exported", "app"),
+                                                                     ("exported", "libplug.so")]
 
 
 def test_a_chroot(symfs, work, start, container):

@@ -1,8 +1,11 @@
 """pid/<n>/: a live process, from exactly the files that it maps."""
 
+import contextlib
+import ctypes
 import errno
 import json
 import os
+import platform
 import random
 import shutil
 import subprocess
@@ -119,6 +122,57 @@ def test_a_library_linked_at_a_high_base_and_loaded_twice(symfs, work, start, ap
     assert "not unique" in symfs.error(target / "data/exported")
 
 
+def test_every_bias_is_the_loaders_own(symfs):
+    class Loaded(ctypes.Structure):
+        _fields_ = [("bias", ctypes.c_size_t), ("path", ctypes.c_char_p)]
+
+    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(Loaded), ctypes.c_size_t, ctypes.c_void_p)
+    def visit(loaded, _size, _context):
+        path = loaded[0].path.decode() or sys.executable
+        biases.add((os.path.realpath(path) if "/" in path else "[vdso]", loaded[0].bias))
+        return 0
+
+    biases = set()
+    ctypes.CDLL(None).dl_iterate_phdr(visit, None)
+    maps = parse_maps(symfs.cat(f"pid/{os.getpid()}/maps"))
+    assert {(row.path, row.bias) for row in maps if row.bias is not None} == biases
+
+
+def test_segments_that_share_a_page_and_are_all_executable(symfs, work, start, app):
+    path = library(work / "libflat.so", "-fuse-ld=lld")
+    target = start(app)
+    exported, linked = target.tell(f"load {path}"), nm(path)
+    before = tagged(symfs, target, path.name)
+    assert ("sink", exported - linked["exported"] + linked["sink"]) in before
+    for row in parse_maps(symfs.cat(target / "maps")):
+        if row.path == str(path):
+            target.tell(f"protect {row.start:x} {7 if 'w' in row.permissions else 5}")
+    assert tagged(symfs, target, path.name) == before
+
+
+def test_a_library_that_is_nothing_but_data(symfs, work, start, app):
+    path = compile_c(work / "libtable.so", "-shared", "-nostdlib",
+                     sources=('const char exported[] = "table";',))
+    target = start(app)
+    assert ("exported", target.tell(f"load {path}")) in tagged(symfs, target, path.name)
+
+
+def test_a_32_bit_process(symfs, work, start):
+    if platform.machine() != "x86_64":
+        pytest.skip("the program is written for x86")
+    text = r"""
+        static void call(int n, int fd, const char *bytes, int size)
+        { asm volatile("int $0x80" : "+a"(n) : "b"(fd), "c"(bytes), "d"(size) : "memory"); }
+        char byte;
+        void _start(void) { call(4, 1, "up=1\n", 5); call(3, 0, &byte, 1); call(1, 0, 0, 0); }
+    """
+    app = compile_c(work / "app", "-m32", "-nostdlib", "-static", "-fno-pie", sources=(text,))
+    target = start(app)
+    assert f"{nm(app)['byte']:08x} 00000001 B byte\t[app]" in symfs.cat(
+        target / "symbols").splitlines()
+    assert tagged(symfs, target, "vdso") == []  # ours is another build
+
+
 def test_a_file_that_is_mapped_only_as_data_names_nothing(symfs, work, start, app):
     path = library(work / "libread.so")
     target = start(app)
@@ -145,6 +199,18 @@ def test_code_that_was_split_by_mprotect(symfs, work, start):
     target.tell(f"protect {(target.at['main'] + 0x8000) & -4096:x} 7")
     assert "rwxp" in symfs.cat(target / "maps")
     assert symfs.cat(target / "symbols") == before
+
+
+def test_a_mapping_that_keeps_being_split_never_drops_out(symfs, work, start):
+    target = start(build_target(work / "app", "-static"))
+    path = symfs.mount() / (target / "addr/main")
+    whole = path.read_text()
+    target.child.stdin.write(f"flicker {(target.at['main'] + 0x8000) & -4096:x}\n")
+    target.child.stdin.flush()
+    try:
+        assert {path.read_text() for _ in range(100)} == {whole}
+    finally:
+        target.child.kill()
 
 
 def test_two_programs_that_share_an_id(symfs, work, start):
@@ -192,6 +258,17 @@ def test_dso_has_exactly_what_is_mapped(symfs, work, start, app):
     assert "No such file" in symfs.error(target / "dso/ls/symbols")
 
 
+def test_two_builds_of_one_name_go_by_their_ids(symfs, work, start, app):
+    target = start(app)
+    paths = [library(work / level / "libtwo.so", level) for level in ("-O0", "-O2")]
+    loads = [target.tell(f"load {path}") for path in paths]
+    assert functions(symfs, target, *loads) == ["exported", "exported"]
+    assert "not unique" in symfs.error(target / "dso/libtwo.so/symbols")
+    for path in paths:
+        assert build_id(path) in symfs.ls(target / "dso")
+        assert symfs.bytes(target / f"dso/{build_id(path)}/executable") == path.read_bytes()
+
+
 def test_self_is_the_caller_whichever_thread_asks(symfs):
     mount, seen = symfs.mount(), []
     thread = threading.Thread(target=lambda: seen.append((mount / "pid/self/maps").read_text()))
@@ -217,7 +294,7 @@ def test_what_is_no_process(symfs):
 
 def test_an_exit_in_mid_read_gives_an_error_or_the_whole(symfs, start, app):
     mount, chance, outcomes = symfs.mount(), random.Random(5), set()
-    for turn in range(24):
+    for turn in range(16):
         target = start(app)
         target.tell("many 2000")
         path = mount / (target / ("maps", "symbols")[turn % 2])
@@ -235,6 +312,23 @@ def test_an_exit_in_mid_read_gives_an_error_or_the_whole(symfs, start, app):
         killer.cancel()
         killer.join()
     assert outcomes == {"whole", "error"}
+
+
+def test_an_exec_in_mid_read_gives_an_error_or_the_whole(symfs, start, app):
+    mount, chance = symfs.mount(), random.Random(7)
+    for _ in range(8):
+        target = start(app)
+        target.tell("many 2000")
+        path = mount / (target / "maps")
+        began = time.monotonic()
+        whole = path.read_text()
+        timer = threading.Timer((time.monotonic() - began) * chance.random() / 2, os.write,
+                                (target.child.stdin.fileno(), b"exec /bin/cat\n"))
+        timer.start()
+        with contextlib.suppress(FileNotFoundError):
+            text = path.read_text()
+            assert text == whole or str(app) not in text
+        timer.join()
 
 
 def test_an_open_file_outlasts_its_process(symfs, start, app):

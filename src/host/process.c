@@ -14,7 +14,8 @@
 enum {
 	STAT_THREADS = 17,
 	STAT_START_TIME = 19,
-	STAT_VSIZE = 20
+	STAT_VSIZE,
+	STAT_FIELDS,
 };
 
 static int usual_error(int error)
@@ -33,7 +34,7 @@ static int read_entry(int dir, const char *name, char **out)
 	return usual_error(error);
 }
 
-static int read_stat(int dir, int field, uint64_t *value)
+static int read_stat(int dir, uint64_t fields[STAT_FIELDS])
 {
 	auto_free char *text = NULL;
 	int error = read_entry(dir, "stat", &text);
@@ -42,9 +43,10 @@ static int read_stat(int dir, int field, uint64_t *value)
 		return error ? error : -ENOENT;
 	struct span rest = span_of(strrchr(text, ')') + 1); /* the command may hold anything */
 
-	while (field--)
-		span_next_word(&rest);
-	return span_decimal(span_next_word(&rest), value) ? 0 : -ENOENT;
+	for (int i = 0; i < STAT_FIELDS; i++)
+		if (!span_decimal(span_next_word(&rest), &fields[i]))
+			fields[i] = 0;
+	return 0;
 }
 
 /* The last word of a line of /proc/<pid>/status. */
@@ -119,7 +121,7 @@ int process_open(pid_t pid, uint64_t start_time, struct process **out)
 {
 	auto_free char *path = str_format("/proc/%d", pid);
 	auto_unref struct process *process = object_new(sizeof(*process), process_destroy);
-	uint64_t threads;
+	uint64_t fields[STAT_FIELDS] = {0};
 
 	process->pid = pid;
 	process->dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -128,14 +130,14 @@ int process_open(pid_t pid, uint64_t start_time, struct process **out)
 	/* The kernel lets any thread see into its own process, whoever it is acting as. */
 	if (caller_is_guest() && thread_process(pid) == getpid())
 		return -EACCES;
-	int error = read_stat(process->dir, STAT_START_TIME, &process->start_time);
+	int error = read_stat(process->dir, fields);
 
+	process->start_time = fields[STAT_START_TIME];
 	if (!error && start_time && start_time != process->start_time)
 		error = -ENOENT;
 	if (error)
 		return error;
-	if (!read_stat(process->dir, STAT_THREADS, &threads) && threads > 1 &&
-	    !process_is_alive(process))
+	if (fields[STAT_THREADS] > 1 && !fields[STAT_VSIZE])
 		move_to_live_thread(process);
 	*out = take(process);
 	return 0;
@@ -156,9 +158,9 @@ void process_list(strings_t *pids)
 
 bool process_is_alive(const struct process *process)
 {
-	uint64_t size = 0;
+	uint64_t fields[STAT_FIELDS] = {0};
 
-	return !read_stat(process->dir, STAT_VSIZE, &size) && size;
+	return !read_stat(process->dir, fields) && fields[STAT_VSIZE];
 }
 
 /* An open maps file is tied to one address space, and once that has gone it just reads as empty. */
@@ -228,7 +230,7 @@ static int open_without_map_files(const struct process *process, const struct ma
 		fd = open_if_mapped(host_resolve_proc_link(process->dir, link, status), mapping,
 				    path, status);
 	}
-	return fd < 0 ? fail(-EACCES, "only root can open a mapped file that is out of reach") : fd;
+	return fd < 0 ? -ENOENT : fd;
 }
 
 int process_open_mapping(const struct process *process, const struct mapping *mapping,
@@ -239,8 +241,16 @@ int process_open_mapping(const struct process *process, const struct mapping *ma
 		str_format("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
 	auto_close int resolved = host_resolve_proc_link(process->dir, name, status);
 
-	if (resolved == -EACCES)
-		return open_without_map_files(process, mapping, status);
+	/* The name also goes when the mapping is split or merged, which mprotect() may do at any
+	 * time. */
+	if (resolved == -EACCES || resolved == -ENOENT) {
+		int fd = open_without_map_files(process, mapping, status);
+
+		if (fd < 0 && resolved == -EACCES)
+			return fail(-EACCES,
+				    "only root can open a mapped file that is out of reach");
+		return fd;
+	}
 	if (resolved >= 0 && status->st_dev == mapping->device && status->st_ino != mapping->inode)
 		return fail(-ENOENT, "another file is mapped there now");
 	return host_reopen(resolved, status, S_IFREG);
