@@ -48,6 +48,8 @@ int child_start(struct children *set, enum message_kind role, struct child *chil
 
 	*child = (struct child){.set = set, .socket = -1};
 	children_reap(set);
+	if (set->closed)
+		return fail(-ECANCELED, "the program is ending");
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return last_error();
 	auto_close int ours = ends[0], theirs = ends[1];
@@ -127,25 +129,31 @@ static int explain_death(struct child *child)
 	return fail(-EIO, "the parser crashed: %s", strsignal(WTERMSIG(status)));
 }
 
-/* A silent worker that used the processor is in a loop. One that did not may be well next time. */
+/*
+ * A silent worker that used the processor is in a loop. One that did not may be well next time.
+ * One that got only a little of a busy machine is given longer to show which it is.
+ */
 static int await_message(struct child *child)
 {
 	struct pollfd readable = {.fd = child->socket, .events = POLLIN};
-	int64_t timeout = child->set->timeout_ms, deadline = clock_ms() + timeout, cpu = -1, left;
+	int64_t timeout = child->set->timeout_ms, start = clock_ms(), before = -1;
 
-	while ((left = deadline - clock_ms()) > 0) {
-		if (poll(&readable, 1, MIN(left, BEAT_MS)) > 0)
-			return 0;
+	while (poll(&readable, 1, MIN(timeout / 4 + 1, BEAT_MS)) <= 0) {
+		int64_t waited = clock_ms() - start, now = cpu_ms(child->pid);
+
 		pulse_beat();
-		if (cpu < 0)
-			cpu = cpu_ms(child->pid);
-	}
-	bool looped = cpu_ms(child->pid) - cpu > timeout / 3;
+		before = before < 0 ? now : before;
+		bool looped = now - before > timeout / 3, starved = now - before > waited / 50;
 
-	child_stop(child);
-	if (looped)
-		return fail(-EIO, "the parser was in a loop for %.3g s", (double)timeout / 1000);
-	return fail(-ETIMEDOUT, "no progress for %.3g s", (double)timeout / 1000);
+		if (waited < timeout || (starved && !looped))
+			continue;
+		child_stop(child);
+		if (looped)
+			return fail(-EIO, "the parser was in a loop for %.3g s",
+				    (double)timeout / 1000);
+		return fail(-ETIMEDOUT, "no progress for %.3g s", (double)timeout / 1000);
+	}
+	return 0;
 }
 
 int child_call(struct child *child, const struct message *request, struct message *reply,

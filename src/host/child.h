@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdatomic.h>
 #include <sys/types.h>
 
 #include "format/message.h"
@@ -12,7 +13,7 @@
 struct children {
 	pthread_mutex_t lock;
 	VEC(pid_t) running, ending;
-	bool closed;
+	atomic_bool closed;
 	int64_t timeout_ms;
 	uint64_t size_limit;
 };

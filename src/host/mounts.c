@@ -1,9 +1,12 @@
 #include "host/mounts.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/sysmacros.h>
 
-#include "host/open.h"
+#include "util/io.h"
 #include "util/text.h"
+#include "util/vec.h"
 
 struct mount {
 	dev_t device;
@@ -27,11 +30,16 @@ static bool next_mount(struct span *rest, struct mount *mount)
 	return true;
 }
 
+#define TABLE "/proc/self/mountinfo"
+
 static char *read_table(void)
 {
-	char *text = NULL;
+	auto_close int fd = open(TABLE, O_RDONLY | O_CLOEXEC);
+	auto_buf struct buf text = {0};
 
-	return host_read_text(HOST_ROOT, "/proc/self/mountinfo", &text) ? str_copy("") : text;
+	if (fd >= 0)
+		io_read_all(fd, &text, GIB);
+	return str_copy(buf_text(&text));
 }
 
 int mounts_find(const char *path, dev_t *device, char **type)
@@ -65,5 +73,30 @@ bool mounts_is_synthetic(dev_t device)
 		for (size_t i = 0; mount.device == device && i < ARRAY_SIZE(types); i++)
 			if (span_is(mount.type, types[i]))
 				return true;
+	return false;
+}
+
+bool mounts_is_symfs(dev_t device)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static struct pollfd changes = {.fd = -1, .events = POLLPRI};
+	static VEC(dev_t) devices;
+	LOCK_SCOPE(&lock);
+
+	/* An open table signals each change once, which spares reading it for every path. */
+	if (changes.fd < 0 || poll(&changes, 1, 0) > 0) {
+		if (changes.fd < 0)
+			changes.fd = open(TABLE, O_RDONLY | O_CLOEXEC);
+		auto_free char *table = read_table();
+		struct span rest = span_of(table);
+
+		devices.count = 0;
+		for (struct mount mount; next_mount(&rest, &mount);)
+			if (span_is(mount.type, MOUNT_TYPE))
+				vec_push(&devices, mount.device);
+	}
+	vec_each(known, &devices)
+		if (*known == device)
+			return true;
 	return false;
 }

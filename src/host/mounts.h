@@ -11,3 +11,5 @@
 int mounts_find(const char *path, dev_t *device, char **type);
 /* Whether a scan should stay out: the kernel's own file systems, and any symfs mount. */
 bool mounts_is_synthetic(dev_t device);
+/* Whether it is a symfs mount's. Cheap, and thread-safe. */
+bool mounts_is_symfs(dev_t device);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "host/caller.h"
+#include "host/mounts.h"
 #include "util/io.h"
 #include "util/path.h"
 #include "util/text.h"
@@ -38,6 +39,7 @@ static int stat_at(int dir, const char *name, int flags, struct stat *status)
 {
 	struct statx x;
 
+	*status = (struct stat){0};
 	if (statx(dir, name, flags | AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT, STATX_BASIC_STATS, &x))
 		return path_error();
 	*status = (struct stat){
@@ -63,14 +65,26 @@ int host_stat_entry(int dir, const char *name, struct stat *status)
 static int checked(int opened, struct stat *status)
 {
 	auto_close int fd = opened;
+
+	*status = (struct stat){0};
 	int error = fd < 0 ? path_error() : stat_at(fd, "", AT_EMPTY_PATH, status);
 
 	return error ? error : take_fd(&fd);
 }
 
+/* The same where a mount may have been entered. Two of ours could wait on each other. */
+static int crossed(int opened, struct stat *status)
+{
+	auto_close int fd = checked(opened, status);
+
+	if (fd >= 0 && own_device && !major(status->st_dev) && mounts_is_symfs(status->st_dev))
+		return fail(-ENOENT, "it leads into another symfs mount");
+	return take_fd(&fd);
+}
+
 int host_resolve_proc_link(int dir, const char *name, struct stat *status)
 {
-	return checked(openat(dir, name, O_PATH | O_CLOEXEC), status);
+	return crossed(openat(dir, name, O_PATH | O_CLOEXEC), status);
 }
 
 /* Staying within one mount rules ours out. -EXDEV means that the path has to be walked. */
@@ -123,7 +137,11 @@ static bool follows_by_kernel(const struct walk *walk, int link)
 static int walk_into(struct walk *walk, const char *name, struct stat *status)
 {
 	int dir = walk->trail.items[walk->trail.count - 1];
-	auto_close int fd = checked(openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC), status);
+	const int flags = O_PATH | O_NOFOLLOW | O_CLOEXEC;
+	/* Only asking for a directory sets off an automount, as passing through it would. */
+	int opened = openat(dir, name, flags | O_DIRECTORY);
+	auto_close int fd =
+		crossed(opened < 0 && errno == ENOTDIR ? openat(dir, name, flags) : opened, status);
 
 	if (fd >= 0 && S_ISLNK(status->st_mode) && follows_by_kernel(walk, fd)) {
 		close(fd);
@@ -309,14 +327,26 @@ void host_remove_tree(int dir, const char *name)
 	unlinkat(dir, name, AT_REMOVEDIR);
 }
 
+/* A descriptor of what is there, made if need be. */
+static int make_dir(const char *path, mode_t mode)
+{
+	struct stat status;
+	int found = host_resolve(HOST_ROOT, path, &status);
+
+	if (found != -ENOENT || !path[1])
+		return found;
+	auto_free char *above = path_dir(path);
+	auto_close int parent = make_dir(above, mode);
+
+	if (parent >= 0 && mkdirat(parent, path_base(path), mode) && errno != EEXIST)
+		return last_error();
+	return parent < 0 ? parent : host_resolve(HOST_ROOT, path, &status);
+}
+
 int host_make_dirs(const char *path, mode_t mode)
 {
-	if (mkdir(path, mode) == 0 || errno == EEXIST)
-		return 0;
-	if (errno != ENOENT || !strchr(path, '/'))
-		return last_error();
-	auto_free char *parent = path_dir(path);
-	int error = host_make_dirs(parent, mode);
+	auto_free char *normal = path_normal("/", path);
+	auto_close int dir = make_dir(normal, mode);
 
-	return error || mkdir(path, mode) == 0 || errno == EEXIST ? error : last_error();
+	return MIN(dir, 0);
 }

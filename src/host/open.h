@@ -46,5 +46,5 @@ int host_each_entry(int dir, void (*visit)(void *context, const char *name, unsi
 void host_list(int root, const char *path, strings_t *names);
 /* Removes a file or a whole directory of our own making, following no link. */
 void host_remove_tree(int dir, const char *name);
-/* mkdir -p. */
+/* mkdir -p, of an absolute path. */
 int host_make_dirs(const char *path, mode_t mode);

@@ -17,7 +17,7 @@ struct order {
 };
 
 /* A wrong or partial answer must not get into the cache, where it would hide the right one. */
-static int check_build(int fd, const char *id)
+static int check_build(int fd, const char *id, const char *what)
 {
 	struct stat status;
 
@@ -32,6 +32,11 @@ static int check_build(int fd, const char *id)
 	if (!build_id_matches(probe.id, id))
 		return fail(-EPROTO, "the server sent the build %s",
 			    probe.id ? probe.id : "without an id");
+	bool is_image = probe.features & ELF_IMAGE;
+
+	if (streq(what, "executable") ? !is_image
+				      : is_image && !(probe.features & (ELF_DWARF | ELF_SYMTAB)))
+		return fail(-EIO, "the server sent the right build, but not its %s", what);
 	return 0;
 }
 
@@ -66,7 +71,7 @@ static int fetch(void *context, struct made *made)
 			  (struct made){object_new(1, NULL), .lifetime_ms = REMEMBER_MS});
 	if (error)
 		return fail(error, "%s", reason);
-	if (*order->what != '/' && (error = check_build(draft.fd, order->id)))
+	if (*order->what != '/' && (error = check_build(draft.fd, order->id, order->what)))
 		return error;
 	return disk_commit(&store->disk, &draft, order->name, "", (struct blob **)&made->value);
 }

@@ -1,6 +1,7 @@
 #include "store/disk.h"
 
 #include <stdio.h>
+#include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -180,6 +181,7 @@ struct stored {
 	const char *name;
 	uint64_t size;
 	uint64_t rank; /* the lowest goes first */
+	bool dear;
 };
 
 static int by_rank(const void *a, const void *b)
@@ -198,7 +200,20 @@ static bool is_litter(const strings_t *names, size_t index, const struct stat *s
 		(ends_with(name, SUM) && !(suffix && streq(suffix, SUM))));
 }
 
-static void evict(const struct disk *disk, int dir, const char *newest)
+static uint64_t free_space(int dir)
+{
+	struct statvfs space;
+
+	/* Some file systems have no size. */
+	return fstatvfs(dir, &space) || !space.f_blocks ? UINT64_MAX / 2
+							: (uint64_t)space.f_bavail * space.f_frsize;
+}
+
+/*
+ * Whatever cache_size allows, the cache leaves as much of its disk free as it takes, as far as that
+ * costs only what can be made again. Without a `newest` all of that goes. Returns how many went.
+ */
+static size_t evict(const struct disk *disk, int dir, const char *newest)
 {
 	auto_vec VEC(struct stored) files = {0};
 	auto_strings strings_t names = {0};
@@ -217,18 +232,32 @@ static void evict(const struct disk *disk, int dir, const char *newest)
 		if (!S_ISREG(status.st_mode))
 			continue;
 		uint64_t used = status.st_atim.tv_sec * 1000 + status.st_atim.tv_nsec / 1000000;
+		uint64_t standing = precious << 1 | (newest && streq(name, newest));
 
-		vec_push(&files,
-			 (struct stored){name, MAX(status.st_size, SMALLEST_FILE),
-					 precious << 62 | (uint64_t)streq(name, newest) << 61 |
-						 used});
+		vec_push(&files, (struct stored){name, MAX(status.st_size, SMALLEST_FILE),
+						 standing << 61 | used, standing != 0});
 		total += files.items[files.count - 1].size;
 	}
+	uint64_t share = newest ? (total + free_space(dir)) / 2 : 0;
+	size_t gone = 0;
+
 	vec_sort(&files, by_rank);
-	for (size_t i = 0; i < files.count && total > disk->max_bytes; i++) {
-		remove_entry(dir, files.items[i].name);
-		total -= files.items[i].size;
+	vec_each(file, &files) {
+		if (total <= disk->max_bytes && (total <= share || file->dear))
+			break;
+		remove_entry(dir, file->name);
+		total -= file->size;
+		gone++;
 	}
+	return gone;
+}
+
+bool disk_make_room(struct disk *disk)
+{
+	AS_OWNER();
+	auto_close int dir = open_dir(disk, false);
+
+	return dir >= 0 && evict(disk, dir, NULL);
 }
 
 int disk_commit(struct disk *disk, struct draft *draft, const char *name, const char *note,

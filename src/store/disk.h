@@ -41,5 +41,7 @@ void disk_discard(struct draft *draft);
 /* Names the draft, and evicts what no longer fits. `out` may be NULL. */
 int disk_commit(struct disk *disk, struct draft *draft, const char *name, const char *note,
 		struct blob **out);
+/* For a full disk: removes all that can be made again. Returns whether there was any. */
+bool disk_make_room(struct disk *disk);
 /* A new directory for the caller to remove. If it cannot, that happens an hour later. */
 int disk_scratch_dir(struct disk *disk, char **path);

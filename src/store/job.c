@@ -1,10 +1,13 @@
 #include "store/job.h"
 
+#include <unistd.h>
+
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/parallel.h"
 
-#define MAX_DOWNLOADS_AND_UNPACKS 64
+#define MAX_IN_LANE 64
+#define STUCK_MS 500
 #define BEAT_MS 200
 #define RETRY_MS 2000
 
@@ -50,19 +53,36 @@ char *job_fault(struct store *store, const struct blob *input)
 	return store_recall(store, "fault %s", input->identity);
 }
 
-/* Slow jobs have slots of their own, so that they never hold up an answer that is at hand. */
-static unsigned *take_slot(struct store *store, enum message_kind kind)
+/*
+ * Each kind of work has a lane of its own, so that slow jobs never hold up quick ones. More workers
+ * than cores gain nothing, unless those at work are stuck: then the rest need not wait for them.
+ */
+static struct lane *enter_lane(struct store *store, enum message_kind kind)
 {
-	bool slow = kind == JOB_DOWNLOAD || kind == JOB_EXTRACT || kind == JOB_DECOMPRESS;
-	unsigned limit = slow ? MAX_DOWNLOADS_AND_UNPACKS : 2 * parallel_width() + 2;
+	bool unpacks = kind == JOB_EXTRACT || kind == JOB_DECOMPRESS;
+	struct lane *lane = kind == JOB_DOWNLOAD ? &store->downloading
+			    : unpacks		 ? &store->unpacking
+						 : &store->parsing;
+	unsigned usual = kind == JOB_DOWNLOAD ? MAX_IN_LANE : 2 * parallel_width() + 2;
 	LOCK_SCOPE(&store->lock);
 
-	while (store->busy[slow] >= limit) {
-		clock_wait(&store->slot_freed, &store->lock, BEAT_MS);
+	while (lane->busy >= usual &&
+	       (lane->busy >= MAX_IN_LANE || clock_ms() - lane->moved_at < STUCK_MS)) {
+		clock_wait(&lane->freed, &store->lock, BEAT_MS);
 		pulse_beat(); /* those ahead have deadlines of their own */
 	}
-	store->busy[slow]++;
-	return &store->busy[slow];
+	if (lane->busy++ < usual)
+		lane->moved_at = clock_ms();
+	return lane;
+}
+
+static void leave_lane(struct store *store, struct lane *lane)
+{
+	LOCK_SCOPE(&store->lock);
+
+	lane->busy--;
+	lane->moved_at = clock_ms();
+	pthread_cond_signal(&lane->freed);
 }
 
 static int call_new_worker(struct store *store, const struct job *job, int output)
@@ -85,16 +105,21 @@ static int call_new_worker(struct store *store, const struct job *job, int outpu
 
 int job_run(struct store *store, const struct job *job, int output)
 {
-	unsigned *slot = take_slot(store, job->kind);
+	struct lane *lane = enter_lane(store, job->kind);
 	int error = call_new_worker(store, job, output);
+
+	/* Others may have filled the disk, and a worker may have been killed for no fault of the
+	 * file's. */
+	if ((error == -ENOSPC && disk_make_room(&store->disk)) || error == -ECANCELED)
+		error = ftruncate(output, 0) || lseek(output, 0, SEEK_SET)
+				? last_error()
+				: call_new_worker(store, job, output);
+	leave_lane(store, lane);
 
 	/* What was made from a file that changed meanwhile may be a mixture. */
 	for (int i = 0; i < SLOTS; i++)
 		if (job->inputs[i] && blob_check_unchanged(job->inputs[i]))
 			error = -EIO;
-	LOCK_SCOPE(&store->lock);
-	--*slot;
-	pthread_cond_broadcast(&store->slot_freed);
 	return error;
 }
 

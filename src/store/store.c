@@ -21,7 +21,9 @@ void store_init(struct store *store, const struct store_limits *limits)
 			     .timeout_ms = limits->timeout_ms,
 			     .size_limit = MIN(limits->cache_size, MAX_UNPACKED)},
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.slot_freed = PTHREAD_COND_INITIALIZER,
+		.parsing.freed = PTHREAD_COND_INITIALIZER,
+		.unpacking.freed = PTHREAD_COND_INITIALIZER,
+		.downloading.freed = PTHREAD_COND_INITIALIZER,
 	};
 	disk_init(&store->disk, limits->cache_dir, limits->cache_size, store->cache);
 }

@@ -12,14 +12,20 @@ struct activity {
 	int64_t started, shown;
 };
 
+/* The workers at one kind of job. */
+struct lane {
+	pthread_cond_t freed;
+	unsigned busy;
+	int64_t moved_at;
+};
+
 struct store {
 	struct cache *cache;
 	struct disk disk;
 	struct children children;
 
 	pthread_mutex_t lock;
-	pthread_cond_t slot_freed;
-	unsigned busy[2]; /* workers at quick jobs, and at slow ones */
+	struct lane parsing, unpacking, downloading;
 	VEC(struct activity *) activities;
 };
 

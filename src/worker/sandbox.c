@@ -16,6 +16,8 @@
 #define NOBODY 65534
 /* A backstop: a worker that stops reporting progress is killed long before. */
 #define CPU_SECONDS 3600
+/* Likewise: a job should see for itself that it is past the size limit, and say so. */
+#define SLACK (16 * MIB)
 
 /* The registers that hold a system call's second argument and its result. */
 #if defined(__x86_64__)
@@ -63,6 +65,7 @@ static const int allowed[] = {
 	SYS(mremap),
 	SYS(mprotect),
 	SYS(madvise),
+	SYS(memfd_create),
 	/* threads */
 	SYS(futex),
 	SYS(futex_time64),
@@ -212,7 +215,7 @@ int sandbox_enter(enum message_kind role, uint64_t size_limit)
 
 	lower_limit(RLIMIT_CORE, 0);
 	lower_limit(RLIMIT_CPU, CPU_SECONDS);
-	lower_limit(RLIMIT_FSIZE, in_memory ? MIN(16 * GIB, memory / 4) : size_limit);
+	lower_limit(RLIMIT_FSIZE, in_memory ? MIN(16 * GIB, memory / 4) : size_limit + SLACK);
 	if (!SANITIZED) /* their shadow memory counts */
 		lower_limit(RLIMIT_DATA, memory / 4 * 3);
 	int error = prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ? last_error() : 0;

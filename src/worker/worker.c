@@ -2,10 +2,13 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "util/clock.h"
+#include "util/io.h"
 #include "util/text.h"
 #include "worker/library.h"
 #include "worker/sandbox.h"
@@ -60,13 +63,52 @@ void worker_progress(uint64_t done, uint64_t total)
 	message_send(WORKER_SOCKET, &message);
 }
 
-int worker_ask(const struct message *question, struct message *answer)
+/* A FUSE file system that is root's alone lets us read what we are handed, but not fstat() it. */
+static int copy_if_private(int *fd)
+{
+	struct stat status;
+
+	if (*fd < 0 || fstat(*fd, &status) == 0 || errno != EACCES)
+		return 0;
+	auto_close int copy = memfd_create("input", 0);
+	auto_free char *chunk = mem_resize(NULL, MIB, 1);
+	ssize_t got = copy < 0 ? last_error() : 1;
+
+	for (uint64_t at = 0; got > 0 && (got = io_read_at(*fd, chunk, MIB, at)) > 0; at += got) {
+		int error = io_write_at(copy, chunk, got, at);
+
+		if (error)
+			return error;
+		worker_progress(at, 0);
+	}
+	close(*fd);
+	*fd = take_fd(&copy);
+	return (int)got;
+}
+
+static int adopt_inputs(struct message *message)
+{
+	int error = 0;
+
+	for (int slot = SLOT_INPUT; !error && slot < SLOTS; slot++)
+		error = copy_if_private(&message->fds[slot]);
+	return error;
+}
+
+static int exchange(const struct message *question, struct message *answer)
 {
 	LOCK_SCOPE(&worker.speaking);
 	int error = message_send(WORKER_SOCKET, question);
 
+	return error ? error : message_receive(WORKER_SOCKET, answer);
+}
+
+int worker_ask(const struct message *question, struct message *answer)
+{
+	int error = exchange(question, answer);
+
 	if (!error)
-		error = message_receive(WORKER_SOCKET, answer);
+		error = adopt_inputs(answer);
 	return error ? error : answer->error;
 }
 
@@ -113,7 +155,7 @@ int worker_main(int argc, char **argv)
 			reply.error = unfit;
 		else if (request.kind >= MESSAGE_KINDS || !jobs[request.kind])
 			reply.error = -EPROTO;
-		else
+		else if (!(reply.error = adopt_inputs(&request)))
 			reply.error = jobs[request.kind](&request, &reply);
 		if (reply.error) {
 			buf_truncate(&reply.text, 0);

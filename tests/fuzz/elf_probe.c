@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 {
 	struct reader reader = reader_of_memory(data, size);
 	auto_probe struct elf_probe probe;
-	struct member member;
+	struct member member = {0};
 
 	if (!member_describe(&reader, "/a/file", &member))
 		member_free(&member);

@@ -71,6 +71,37 @@ def perf_map(_):
     yield b"1000 20 first\n0x1010 0x20 second(int, int)\r\n2000 10 third\n3000 1 unfini"
 
 
+def tree(work):
+    """Also builds the root that the target serves."""
+    top = Path(sys.argv[2]).with_suffix(".root").resolve()
+    shutil.rmtree(top, ignore_errors=True)
+    list(elf_probe(work))
+    (work / "text").write_text("not to be served\n")
+    (work / "kallsyms").write_bytes(b"ffffffff81000000 T _stext\n" + next(kallsyms(work)))
+    subprocess.run(["tar", "-czf", "archive", "full"], cwd=work, check=True)
+    for name, place in (("stripped", "target/usr/lib/liba.so.1"), ("a.c", f"target{work}/a.c"),
+                        ("debug", "target/usr/lib/debug/usr/lib/debug"), ("a.o", "search/m.ko"),
+                        ("text", "target/etc/text"), ("kallsyms", "target/proc/kallsyms"),
+                        ("archive", "search/archive")):
+        (top / place).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(work / name, top / place)
+    for name, target in (("lib", "usr/lib"), ("loop", "loop"), ("up", "../..")):
+        (top / "target" / name).symlink_to(target)
+    notes = subprocess.check_output(["readelf", "-n", work / "full"], text=True)
+    id = notes.split("Build ID: ")[1].split()[0]
+    split = f".build-id/{id[:2]}/{id[2:]}"
+    entries = ("executable debuginfo symbols symbols.jsonl functions info.json lookup versions "
+               f"addr/two+0x1,0x200 offset/200 data/two:4 section/.text source{work}/a.c")
+    paths = [f"{dso}/{entry}" for entry in entries.split()
+             for dso in (f"buildid/{id}", "dso/liba", "path/lib/liba.so.1")]
+    paths += [f"buildid/{id[:6]}", f".debug/{split}/elf", f"usr/lib/debug/{split}.debug", "vmlinux",
+              "usr/lib/liba.so.1", "usr/lib/debug/gone/full.debug", "up/loop/../etc/text",
+              "path/etc/text/executable", "dso/liba/source/etc/text", "tmp/perf-vdso.so-abcdef",
+              "kernel/addr/_text", "kernel/modules", "dso/[vdso]/lookup", "dso/m/symbols",
+              "status/misses", "status/stats.json", "pid/self/addr/1000"]
+    return [path.encode() for path in paths]
+
+
 if __name__ == "__main__":
     corpus = Path(sys.argv[2])
     corpus.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,191 @@
+"""The cache on disk is disposable: whatever happens to it costs a rebuild and nothing else."""
+
+import io
+import os
+import random
+import shutil
+import tarfile
+import time
+
+import pytest
+
+from harness import by_path, compile_c, need_root, wait_for
+from hazards import (ALONE, Server, in_background, mount, names, outcome, small_disk, twin)
+
+KIB = 1024
+
+
+class Builds:
+    """Eight files of over 300 KiB in an archive, from which they are served through the cache."""
+
+    def __init__(self, work):
+        self.image, self.cache, self.files = compile_c(work / "app"), work / "cache", {}
+        with tarfile.open(work / "builds.tar", "w") as archive:
+            for number in range(8):
+                id, content = twin(self.image, number, random.Random(number).randbytes(300 * KIB))
+                self.files[f"buildid/{id}/executable"] = content
+                member = tarfile.TarInfo(f"app{number}")
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+        self.source = (f"--search={work}/builds.tar", *ALONE)
+        self.options = (*self.source, f"--cache_dir={self.cache}")
+        self.path, self.content = next(iter(self.files.items()))
+
+    def entries(self):
+        return [path for path in self.cache.rglob("*") if path.is_file()]
+
+    def cached(self):
+        return {path.read_bytes() for path in self.entries()}
+
+    def check(self, mounted):
+        for path, content in self.files.items():
+            assert outcome(mounted / path) == content
+
+
+@pytest.fixture
+def builds(work):
+    return Builds(work)
+
+
+def test_the_default_place_is_private_and_made_only_when_needed(symfs, work, builds, monkeypatch):
+    symfs.cat(f"{by_path(builds.image)}/symbols")
+    assert not os.listdir(work / "home")
+    symfs.bytes(builds.path, *builds.source)
+    assert (work / "home/.cache/symfs-fuse").stat().st_mode & 0o777 == 0o700
+    monkeypatch.setenv("XDG_CACHE_HOME", str(builds.cache))
+    symfs.bytes(builds.path, *builds.source)
+    assert os.listdir(builds.cache) == ["symfs-fuse"] and builds.content in builds.cached()
+
+
+def test_a_later_mount_uses_what_is_there(symfs, builds):
+    symfs.bytes(builds.path, *builds.options)
+    before = {path: path.stat().st_mtime_ns for path in builds.entries()}
+    assert symfs.bytes(builds.path, *builds.options) == builds.content
+    assert before and before == {path: path.stat().st_mtime_ns for path in builds.entries()}
+
+
+def test_the_least_recently_used_entries_go(symfs, builds):
+    paths = list(builds.files)
+    for path in (paths[0], paths[1], paths[2], paths[0], paths[3]):
+        symfs.bytes(path, *builds.options, "--cache_size=1M")
+        assert sum(entry.stat().st_size for entry in builds.entries()) <= 1024 * KIB
+    assert [path for path in paths[:4] if builds.files[path] not in builds.cached()] == [paths[1]]
+
+
+def test_an_open_file_outlasts_its_entry_and_the_whole_cache(symfs, builds):
+    mounted = mount(symfs, *builds.options, "--cache_size=1M")
+    with (mounted / builds.path).open("rb") as file:
+        builds.check(mounted)
+        shutil.rmtree(builds.cache)
+        assert file.read() == builds.content
+    builds.check(mounted)
+
+
+@pytest.mark.concurrent
+def test_several_mounts_share_a_cache_that_is_too_small(symfs, builds):
+    mounts = [mount(symfs, *builds.options, "--cache_size=1M") for _ in range(3)]
+    for reader in [in_background(builds.check, mounted) for mounted in mounts * 4]:
+        reader.result(120)
+    assert sum(entry.stat().st_size for entry in builds.entries()) <= 1024 * KIB
+
+
+def flip(path):
+    status, content = path.stat(), bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+DAMAGE = {
+    "a flipped bit": flip,
+    "cut": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "emptied": lambda path: os.truncate(path, 0),
+    "gone": os.unlink,
+    "no sum": lambda path: os.unlink(f"{path}.sum"),
+    "a FIFO": lambda path: (path.unlink(), os.mkfifo(path)),
+    "a directory": lambda path: (path.unlink(), (path / "inner").mkdir(parents=True)),
+    "a link": lambda path: (path.unlink(), path.symlink_to("/dev/zero")),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_entry_is_made_again(symfs, builds, damage):
+    symfs.bytes(builds.path, *builds.options)
+    for entry in builds.entries():
+        DAMAGE[damage](entry)
+    assert symfs.bytes(builds.path, *builds.options) == builds.content
+    assert builds.content in builds.cached()
+
+
+def test_a_mount_killed_in_mid_download_leaves_nothing_that_is_used(symfs, builds):
+    def stall(reply):
+        reply.begin(len(builds.content))
+        reply.wfile.write(builds.content[:200 * KIB])
+        reply.hang()
+
+    with Server() as server:
+        options = (server.option, f"--cache_dir={builds.cache}", *ALONE)
+        server.files, server.answer = builds.files, stall
+        mounted = mount(symfs, *options)
+        reading = in_background(outcome, mounted / builds.path)
+        wait_for(lambda: any(entry.stat().st_size > 100 * KIB for entry in builds.entries()))
+        mounted.daemon.kill()
+        mounted.daemon.wait()
+        assert isinstance(reading.result(5), str)
+
+        server.answer, long_ago = server.serve_files, time.time() - 7200
+        for path in builds.cache.rglob("*"):
+            os.utime(path, (long_ago, long_ago))
+        assert symfs.bytes(builds.path, *options) == builds.content
+        assert builds.cached() == {builds.content}
+
+
+def test_mounts_killed_while_they_unpack(symfs, builds):
+    for turn in range(5):
+        mounted = mount(symfs, *builds.options, "--cache_size=1M")
+        readers = [in_background(outcome, mounted / path) for path in builds.files]
+        readers[turn].result(60)
+        mounted.daemon.kill()
+        mounted.daemon.wait()
+        for reader, content in zip(readers, builds.files.values()):
+            assert reader.result(5) == content or isinstance(reader.result(), str)
+    builds.check(mount(symfs, *builds.options))
+
+
+@pytest.mark.parametrize("source", ["archive", "server"])
+def test_a_full_disk(symfs, work, builds, source):
+    with small_disk(builds.cache, "4m"), Server() as server:
+        server.files = builds.files
+        (builds.cache / "filler").write_bytes(bytes(4000 * KIB))
+        mounted = mount(symfs, f"--cache_dir={builds.cache}", "--without=process",
+                        server.option if source == "server" else builds.source[0])
+        got = outcome(mounted / builds.path)
+        assert got in (builds.content, "ENOSPC", "EIO")
+        assert got == builds.content or "full" in (mounted / builds.path).with_name(
+            "lookup").read_text()
+        assert "hidden" in names(mounted / by_path(builds.image) / "symbols")
+        (builds.cache / "filler").unlink()
+        wait_for(lambda: outcome(mounted / builds.path) == builds.content)
+
+
+def test_a_disk_smaller_than_cache_size_makes_room(symfs, builds):
+    with small_disk(builds.cache, "1m"):
+        for path, content in builds.files.items():
+            assert symfs.bytes(path, *builds.options) == content
+
+
+def test_a_cache_that_cannot_be_made_is_named(symfs, builds):
+    builds.cache.write_text("")
+    assert "cache_dir" in symfs.error(builds.path, *builds.options)
+
+
+@pytest.mark.parametrize("change", ["owner", "mode"])
+def test_a_cache_that_another_user_could_write_to_is_not_used(symfs, builds, change):
+    symfs.bytes(builds.path, *builds.options)
+    folder = builds.entries()[0].parent
+    if change == "owner":
+        need_root("give a folder to another user")
+        os.chown(folder, 54321, 54321)
+    else:
+        folder.chmod(0o777)
+    assert "cache_dir" in symfs.error(builds.path, *builds.options)
