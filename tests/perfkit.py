@@ -115,8 +115,9 @@ def assert_named_alike(got, reference, dso):
     """Every sample that the reference has in a function has that function's name."""
     pairs = list(zip(within(got, dso), within(reference, dso), strict=True))
     assert sum(not is_stub(right) for _, right in pairs) > 20
-    assert [(name, right) for name, right in pairs
-            if name != right and not (is_stub(right) and is_stub(name))] == []
+    wrong = {(name, right) for name, right in pairs
+             if name != right and not (is_stub(right) and is_stub(name))}
+    assert not wrong, f"(given, right): {wrong}"
 
 
 def assert_unnamed(samples, dso):

@@ -23,10 +23,10 @@ def test_perf_reads_all_of_a_recording_that_add_wrote(symfs, work):
     added = symfs.run("add", data).stdout
     for path in (app, "[vdso]", "[kernel.kallsyms]"):
         assert f" {path}\n" in added
+    assert str(app) in output(PERF, "buildid-cache", "-l")
     shutil.rmtree(app.parent)
     assert "grind" in {sample.name for sample in reference}
     assert plain(data) == reference
-    assert str(app) in output(PERF, "buildid-cache", "-l")
     alone = ["--without=kernel", "--without=system"]
     for name in ("vmlinux", "[vdso]", "app"):
         assert symfs.rows(f"dso/{name}/symbols", *alone)
