@@ -108,7 +108,7 @@ def within(samples, dso):
 
 def is_stub(name):
     """What perf may call a PLT stub: it stretches the unsized symbol before them over all."""
-    return name.endswith("@plt") or name in ("_init", "_fini", UNKNOWN)
+    return name.endswith(("@plt", "$plt")) or name in ("_init", "_fini", UNKNOWN)
 
 
 def assert_named_alike(got, reference, dso):

@@ -85,7 +85,10 @@ static void start_janitor(const char *dir, const char *mount_point)
 	_exit(0);
 }
 
-/* Newer versions of perf use addr2line only if told to. The user's settings come later, and win. */
+/*
+ * Newer versions of perf use addr2line only if told to, and wait just a second for its first
+ * answer. The user's own settings come later, and win.
+ */
 static char *write_perf_config(const char *dir)
 {
 	const char *only = getenv("PERF_CONFIG"), *home = getenv("HOME");
@@ -96,7 +99,7 @@ static char *write_perf_config(const char *dir)
 	auto_close int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	auto_buf struct buf text = {0};
 
-	buf_add_text(&text, "[addr2line]\nstyle = addr2line\n");
+	buf_add_text(&text, "[addr2line]\nstyle = addr2line\n[core]\naddr2line-timeout = 600000\n");
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 		auto_free char *theirs = NULL;
 
