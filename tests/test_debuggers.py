@@ -46,10 +46,9 @@ def test_gdb_on_a_core(symfs, work, app):
     done = symfs.run("run", app.search, "--", *GDB, "-c", "core", "-ex", "bt", cwd=work)
     assert f"hidden (at=0x0) at {app.source}:4" in done.stdout
     assert f"{app.source}:8" in done.stdout
-    # gdb looks for the files of a core's mappings on the host, whatever the sysroot.
+    # gdb complains of its own core's registers on processors that are newer than it is.
     assert [line for line in (done.stdout + done.stderr).splitlines()
-            if "warning" in line.lower() and "file-backed mapping" not in line
-            and ".reg-xstate" not in line] == []
+            if "warning" in line.lower() and ".reg-xstate" not in line] == []
 
 
 def test_gdb_with_a_sysroot_and_dwz(symfs, work):

@@ -4,12 +4,13 @@ import os
 import random
 import re
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
 
 from harness import (build_id, by_path, compile_c, need, nm, output, parse_table, run, split_debug,
-                     Frame)
+                     wait_for, Frame)
 from symbolizers import (ask, ask_llvm, ask_tree, build_classes, build_dwz_pair, build_inlined,
                          code_addresses, deepest, places)
 
@@ -145,11 +146,12 @@ def test_dwz_file_is_found_by_id_and_another_is_refused(symfs, work):
     assert ask_tree(symfs, program, addresses, f"--search={work}/moved") == right
 
 
-def build_split(work, cc, version):
+def build_split(work, cc, version, *flags):
     """A program whose functions are in .dwo files, and the same code with them left in."""
     reference = build_inlined(work / "build/app", f"-gdwarf-{version}", cc=cc)
     sources = sorted(reference.parent.glob("*.c"))
-    run(cc, "-O2", f"-gdwarf-{version}", "-gsplit-dwarf", "-c", *sources, cwd=reference.parent)
+    run(cc, "-O2", f"-gdwarf-{version}", "-gsplit-dwarf", "-c", *sources, *flags,
+        cwd=reference.parent)
     run(cc, *(source.with_suffix(".o") for source in sources), "-o", work / "split")
     return work / "split", reference
 
@@ -163,6 +165,30 @@ def test_dwo(symfs, work, cc, version):
     for dwo in (work / "build").glob("*.dwo"):
         dwo.rename(work / "moved" / dwo.name)
     assert_like_llvm(symfs, program, f"--search={work}/moved", reference=reference)
+
+
+def has_inlines(symfs, program, reference):
+    return deepest(ask_tree(symfs, program, code_addresses(reference))) == 3
+
+
+def test_dwo_with_a_relative_directory_and_zstd(symfs, work):
+    program, reference = build_split(work, "gcc", 5, f"-fdebug-prefix-map={work}/build=.")
+    assert not has_inlines(symfs, program, reference)
+    for dwo in (work / "build").glob("*.dwo"):
+        run("objcopy", "--compress-debug-sections=zstd", dwo, work / dwo.name)
+    assert has_inlines(symfs, program, reference)
+
+
+def test_dwo_that_comes_later_is_found(symfs, work):
+    program, reference = build_split(work, "gcc", 5)
+    addresses = ",".join(map(hex, code_addresses(reference, "main", 20)))
+    mount = symfs.mount()
+    (work / "build").rename(work / "away")
+    file = mount / by_path(program) / "addr" / addresses
+    assert "inlined" not in file.read_text()
+    assert "dwo\tdebuglink\tmissing" in (mount / by_path(program) / "lookup").read_text()
+    (work / "away").rename(work / "build")
+    wait_for(lambda: "inlined" in file.read_text())
 
 
 def test_stale_dwo_leaves_lines_and_symbols(symfs, work):
@@ -298,6 +324,23 @@ def test_worker_stays_warm_and_a_rebuild_is_noticed(symfs, work):
     assert workers_of(mount) == warm
     compile_c(program, sources=["\n" * 70 + "int outer(void) { return 1; } int main() {}"])
     assert "app-0.c:71" in (mount / by_path(program) / "addr/outer").read_text()
+
+
+def test_killed_worker_is_replaced(symfs, work):
+    program = build_inlined(work / "app")
+    mount = symfs.mount()
+    file = mount / by_path(program) / "addr" / hex(nm(program)["outer"])
+    first = file.read_text()
+    os.kill(int(workers_of(mount).pop()), signal.SIGKILL)
+    wait_for(lambda: not workers_of(mount))
+    assert file.read_text() == first
+
+
+def test_worker_counts_against_the_memory_budget(symfs, work):
+    program = build_inlined(work / "app")
+    mount = symfs.mount("--memory=1M")
+    assert "app-0.c:10" in (mount / by_path(program) / "addr/outer").read_text()
+    wait_for(lambda: not workers_of(mount))
 
 
 def test_section(symfs, work):

@@ -2,6 +2,7 @@
 
 #include "host/caller.h"
 #include "util/clock.h"
+#include "util/map.h"
 #include "views/tables.h"
 
 #define IDLE_MS 20000
@@ -14,6 +15,7 @@ struct engine {
 	pthread_cond_t freed;
 	bool busy;
 	trail_t trail;
+	struct map missed; /* the ids of the .dwo files whose search is in the trail */
 	/* These belong to whoever made it busy. */
 	struct child child;
 	int error; /* it failed in a way that it would again */
@@ -32,6 +34,7 @@ static void engine_destroy(void *self)
 
 	child_stop(&engine->child);
 	trail_free(&engine->trail);
+	map_free(&engine->missed, NULL);
 	free(engine->key);
 	free(engine->reason);
 }
@@ -114,27 +117,48 @@ struct asking {
 	struct dso *dso;
 };
 
+/* libdw opens this file by itself, and older versions of it know no zstd. */
+static int unpacked_dwo(const struct source *dwo, struct store *store, struct blob **out)
+{
+	struct job job = {JOB_INFLATE, {[SLOT_INPUT] = dwo->blob}, .verb = "unpacking", dwo->path};
+
+	vec_each(section, &dwo->probe.layout.sections)
+		if (section->flags & SHF_COMPRESSED)
+			return job_in_memory(store, &job, false, out);
+	return source_bytes(dwo, store, out);
+}
+
+/* The worker asks again for a file that was missing, and `lookup` need not say so each time. */
+static void keep_trail(struct engine *engine, uint64_t id, bool found, const trail_t *trail)
+{
+	auto_free char *key = str_format("%" PRIx64, id);
+	LOCK_SCOPE(&engine->lock);
+
+	if (engine->trail.count >= MAX_DWO_STEPS ||
+	    (!found && map_put(&engine->missed, key, engine)))
+		return;
+	vec_each(step, trail)
+		trail_add(&engine->trail, *step);
+}
+
 static void supply_dwo(void *context, const struct message *heard, struct message *answer)
 {
 	struct cursor text = cursor_over(heard->text.data, heard->text.size, false);
 	const char *name = cursor_string(&text), *dir = cursor_string(&text);
 	const struct asking *asking = context;
 	auto_unref struct source *dwo = NULL;
+	auto_unref struct blob *bytes = NULL;
 	trail_t trail = {0};
 
 	if (heard->kind != MESSAGE_NEED_DWO)
 		return;
 	answer->error = dso_find_dwo(asking->dso, heard->numbers[0], name, dir, &trail, &dwo);
-	if (dwo) {
-		answer->fds[SLOT_INPUT] = fcntl(dwo->blob->fd, F_DUPFD_CLOEXEC, 0);
-		answer->numbers[0] =
-			elf_section_named(&dwo->probe.layout, ".debug_cu_index") != NULL;
-	}
-	LOCK_SCOPE(&asking->engine->lock);
-	vec_each(step, &trail)
-		if (asking->engine->trail.count < MAX_DWO_STEPS)
-			trail_add(&asking->engine->trail, *step);
+	keep_trail(asking->engine, heard->numbers[0], dwo, &trail);
 	trail_free(&trail);
+	if (!dwo || (answer->error = unpacked_dwo(dwo, &asking->dso->request->fs->store, &bytes)))
+		return;
+	answer->fds[SLOT_INPUT] = fcntl(bytes->fd, F_DUPFD_CLOEXEC, 0);
+	answer->numbers[0] = elf_section_named(&dwo->probe.layout, ".debug_cu_index") != NULL;
 }
 
 static void set_busy(struct engine *engine, bool busy)

@@ -42,6 +42,7 @@ struct unit {
 		UNIT_OUTLINED,
 		UNIT_READ
 	} state;
+	int64_t retry_at; /* when to ask again for its .dwo; 0 unless that is missing */
 	VEC(Dwarf_Die) functions;
 	ranges_t ranges;
 	struct line_table lines;

@@ -1,12 +1,15 @@
 /* One compilation unit's index of functions, made when an address first falls in the unit. */
 #include <dwarf.h>
 
+#include "util/clock.h"
 #include "util/path.h"
 #include "worker/dwarf/debug.h"
 #include "worker/sandbox.h"
 #include "worker/worker.h"
 
 #define MAX_DEPTH 128
+/* How long a .dwo that was missing is taken to be missing still. */
+#define RETRY_MS 1500
 
 static const char *string_of(Dwarf_Die *die, unsigned name)
 {
@@ -37,13 +40,16 @@ static void find_tree(struct unit *unit)
 	uint8_t type = 0;
 
 	unit->tree = unit->root;
+	unit->retry_at = 0;
 	dwarf_cu_info(unit->root.cu, NULL, &type, NULL, NULL, &question.numbers[0], NULL, NULL);
 	if (type != DW_UT_skeleton)
 		return;
 	buf_add_string(&question.text, name ? name : string_of(&unit->root, DW_AT_GNU_dwo_name));
 	buf_add_string(&question.text, string_of(&unit->root, DW_AT_comp_dir));
-	if (worker_ask(&question, &answer))
+	if (worker_ask(&question, &answer)) {
+		unit->retry_at = clock_ms() + RETRY_MS;
 		return;
+	}
 	sandbox_offer(answer.fds[SLOT_INPUT], answer.numbers[0]);
 	dwarf_cu_info(unit->root.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
 	sandbox_offer(-1, false);
@@ -74,6 +80,10 @@ Dwarf_Die *unit_function_at(const struct debug *debug, struct unit *unit, uint64
 {
 	const struct range *range;
 
+	if (unit->retry_at && clock_ms() >= unit->retry_at) {
+		unit->state = UNIT_UNREAD;
+		unit->ranges.count = 0;
+	}
 	while (!(range = ranges_next(&unit->ranges, address, NULL)) && unit->state != UNIT_READ) {
 		if (unit->state++ == UNIT_UNREAD)
 			find_tree(unit);
