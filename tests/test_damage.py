@@ -19,10 +19,10 @@ from hazards import (ALONE, descriptors, faulty_parsers, finish, in_background, 
 CLEAR_ERRORS = ("EIO", "ENOENT", "EFBIG")
 
 
-def mutate(data, chance, ranges):
+def mutate(data, chance, ranges, places):
     """Overwrites a few places within the (offset, size) ranges, often with an extreme value."""
     data = bytearray(data)
-    for _ in range(chance.choice((1, 2, 8))):
+    for _ in range(places):
         offset, size = chance.choice(ranges)
         at = offset + chance.randrange(size)
         new = chance.choice((chance.randbytes(1), b"\0" * 4, b"\xff" * 4, b"\xff\xff\xff\x7f"))
@@ -41,7 +41,7 @@ def test_mutated_elf_files(symfs, work, flags):
     chance, seen = random.Random(8), set()
     for number in range(120):
         bad = work / f"bad{number}"
-        bad.write_bytes(mutate(image, chance, ranges))
+        bad.write_bytes(mutate(image, chance, ranges, places=1 + number % 6))
         dso = mounted / by_path(bad)
         assert outcome(dso / "executable") in (bad.read_bytes(), *CLEAR_ERRORS), number
         for entry in (dso / "symbols", dso / f"addr/{address:#x}", mounted / bad,
@@ -105,7 +105,7 @@ def test_mutated_and_cut_archives(symfs, work, kind):
     assert symfs.bytes(path, *ALONE, f"--search={archive}") == image.read_bytes()
     failures = 0
     for number in range(30):
-        archive.write_bytes(mutate(data, chance, [(0, len(data))]) if number % 3
+        archive.write_bytes(mutate(data, chance, [(0, len(data))], places=1) if number % 3
                             else data[:chance.randrange(len(data))])
         done = symfs.run("cat", *ALONE, f"--search={archive}", path, text=False, check=False)
         if done.returncode == 0:
@@ -114,6 +114,24 @@ def test_mutated_and_cut_archives(symfs, work, kind):
             assert (done.returncode, done.stdout) == (1, b"") and done.stderr, number
             failures += 1
     assert failures
+
+
+@pytest.mark.parametrize("kind", ["gzip", "zstd", "deb"])
+def test_a_wrong_checksum_at_the_end_condemns_the_first_member(symfs, work, kind):
+    """Random bytes are stored as they are, so only the checksum can tell that one has changed."""
+    image, noise = compile_c(work / "files/app"), random.Random(8).randbytes(600_000)
+    image.write_bytes(image.read_bytes() + noise)
+    (work / "files/last").write_bytes(bytes(1 << 20))
+    archive, path = work / "archive", f"buildid/{build_id(image)}/executable"
+    if kind == "deb":
+        pack(kind, image, archive)
+    else:
+        run("tar", f"--{kind}", "-cf", archive, "app", "last", cwd=image.parent)
+    data = archive.read_bytes()
+    archive.write_bytes(data[:-20])
+    assert symfs.bytes(path, *ALONE, f"--search={archive}") == image.read_bytes()
+    archive.write_bytes(data.replace(noise[300_000:300_004], b"oops"))
+    assert "checksum" in symfs.error(path, *ALONE, f"--search={archive}")
 
 
 @pytest.mark.parametrize("entry", ["symbols", "addr/0x1130"])

@@ -10,8 +10,9 @@ import pytest
 
 from harness import (LIBRARY_C, MAIN_C, build_id, by_path, compile_c, is_mounted, need_root, nm,
                      run, split_debug, wait_for)
-from hazards import (ABSENT, Reply, Server, faulty_parsers, finish, in_background, is_running,
-                     mount, names, outcome, steps, stopped_worker, with_fault, within, workers)
+from hazards import (ABSENT, ALONE, Reply, Server, faulty_parsers, finish, in_background,
+                     is_running, mount, names, outcome, steps, stopped_worker, with_fault, within,
+                     workers)
 
 
 def unknown(number):
@@ -154,8 +155,8 @@ def test_stuck_parsers_delay_no_other_file(symfs, work):
 
 
 def test_a_silent_server_times_out(symfs, silent):
-    mounted = mount(symfs, silent.option, "--timeout=1")
-    with within(8):
+    mounted = mount(symfs, silent.option, "--timeout=1.5", *ALONE)
+    with within(10):
         assert outcome(mounted / unknown(0)) == "ETIMEDOUT"
     assert steps((mounted / unknown(0)).parent, "timeout")
     wait_for(lambda: not any(map(is_running, workers(mounted))))

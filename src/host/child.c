@@ -136,15 +136,16 @@ static int explain_death(struct child *child)
 static int await_message(struct child *child)
 {
 	struct pollfd readable = {.fd = child->socket, .events = POLLIN};
-	int64_t timeout = child->set->timeout_ms, start = clock_ms(), before = -1;
+	int64_t timeout = child->set->timeout_ms, start = clock_ms(), before = -1, last = 0;
 
 	while (poll(&readable, 1, MIN(timeout / 4 + 1, BEAT_MS)) <= 0) {
 		int64_t waited = clock_ms() - start, now = cpu_ms(child->pid);
 
 		pulse_beat();
 		before = before < 0 ? now : before;
-		bool looped = now - before > timeout / 3, starved = now - before > waited / 50;
+		bool looped = now - before > timeout / 3, starved = now - last > 1;
 
+		last = now;
 		if (waited < timeout || (starved && !looped))
 			continue;
 		child_stop(child);

@@ -4,6 +4,7 @@
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "format/bytes.h"
 #include "format/magic.h"
@@ -12,6 +13,7 @@
 #define CHUNK (128 * KIB)
 /* Small, so that a sink that only wants to see the start pays for no more. */
 #define FIRST_CHUNK 512
+#define MAX_DISCARDED (16 * GIB)
 
 struct flow {
 	const uint8_t *input;
@@ -21,7 +23,14 @@ struct flow {
 	uint8_t *chunk;
 	size_t room;
 	uint64_t total;
+	bool corrupt; /* as opposed to cut short */
 };
+
+/* What is thrown away takes no room. */
+static int check_size(const struct flow *flow, uint64_t size)
+{
+	return flow->sink || size > MAX_DISCARDED ? worker_check_size("the file", size) : 0;
+}
 
 static int deliver(struct flow *flow, size_t produced, size_t left)
 {
@@ -30,9 +39,9 @@ static int deliver(struct flow *flow, size_t produced, size_t left)
 	flow->total += produced;
 	flow->room = CHUNK;
 	worker_progress(flow->size - left, flow->size);
-	int error = worker_check_size("the file", flow->total);
+	int error = check_size(flow, flow->total);
 
-	return error ? error : flow->sink(flow->context, flow->chunk, produced);
+	return error || !flow->sink ? error : flow->sink(flow->context, flow->chunk, produced);
 }
 
 static int damaged(const char *format)
@@ -55,6 +64,7 @@ static int unpack_gzip(struct flow *flow)
 		error = deliver(flow, flow->room - stream.avail_out, left);
 	}
 	inflateEnd(&stream);
+	flow->corrupt = status == Z_DATA_ERROR;
 	return error || status == Z_STREAM_END ? error : damaged("gzip");
 }
 
@@ -95,9 +105,10 @@ static int unpack_xz(struct flow *flow)
 		status = lzma_code(&stream, LZMA_FINISH);
 		error = deliver(flow, flow->room - stream.avail_out, stream.avail_in);
 		if (!error && first)
-			error = worker_check_size("the file", xz_declared_size(flow));
+			error = check_size(flow, xz_declared_size(flow));
 	}
 	lzma_end(&stream);
+	flow->corrupt = status == LZMA_DATA_ERROR;
 	return error || status == LZMA_STREAM_END ? error : damaged("xz");
 }
 
@@ -112,27 +123,42 @@ static int unpack_zstd(struct flow *flow)
 		ZSTD_outBuffer output = {flow->chunk, flow->room, 0};
 
 		pending = ZSTD_decompressStream(stream, &output, &input);
+		flow->corrupt = ZSTD_getErrorCode(pending) == ZSTD_error_corruption_detected ||
+				ZSTD_getErrorCode(pending) == ZSTD_error_checksum_wrong;
 		if (ZSTD_isError(pending) || (pending && !output.pos && input.pos == input.size))
 			error = damaged("zstd");
 		else
 			error = deliver(flow, output.pos, input.size - input.pos);
 		if (!error && declared < ZSTD_CONTENTSIZE_ERROR)
-			error = worker_check_size("the file", declared);
+			error = check_size(flow, declared);
 	}
 	ZSTD_freeDStream(stream);
 	return error;
 }
 
-int codec_unpack(const void *bytes, size_t size, codec_sink *sink, void *context)
+static int unpack(struct flow *flow)
 {
 	static int (*const codecs[MAGICS])(struct flow *) = {
 		[MAGIC_GZIP] = unpack_gzip,
 		[MAGIC_XZ] = unpack_xz,
 		[MAGIC_ZSTD] = unpack_zstd,
 	};
-	enum magic magic = magic_of(bytes, size);
+	enum magic magic = magic_of(flow->input, flow->size);
 	auto_free uint8_t *chunk = mem_resize(NULL, CHUNK, 1);
-	struct flow flow = {bytes, size, sink, context, chunk, FIRST_CHUNK, 0};
 
-	return codecs[magic] ? codecs[magic](&flow) : fail(-ENOEXEC, "not gzip, xz or zstd data");
+	flow->chunk = chunk;
+	flow->room = FIRST_CHUNK;
+	return codecs[magic] ? codecs[magic](flow) : fail(-ENOEXEC, "not gzip, xz or zstd data");
+}
+
+int codec_unpack(const void *bytes, size_t size, codec_sink *sink, void *context)
+{
+	return unpack(&(struct flow){bytes, size, sink, context});
+}
+
+bool codec_is_corrupt(const void *bytes, size_t size)
+{
+	struct flow flow = {bytes, size};
+
+	return unpack(&flow) && flow.corrupt;
 }

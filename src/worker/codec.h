@@ -8,3 +8,5 @@ typedef int codec_sink(void *context, const void *bytes, size_t size);
 
 /* -ENOEXEC if it is none of the three, -EIO if it is damaged, -EFBIG past the size limit. */
 int codec_unpack(const void *bytes, size_t size, codec_sink *sink, void *context);
+/* Whether it unpacks to something other than what was packed. Data that is cut short does not. */
+bool codec_is_corrupt(const void *bytes, size_t size);

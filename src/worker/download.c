@@ -16,9 +16,10 @@ static struct {
 } progress;
 
 /* It is called while nothing arrives too, and only arriving bytes may hold off the deadline. */
-static int report(UNUSED debuginfod_client *client, long done, long total)
+static int report(debuginfod_client *client, long done, long total)
 {
-	if (done > 0 && (uint64_t)done > progress.received) {
+	/* Until a server has begun to send, which gives the URL, `done` only counts the calls. */
+	if (LIB(debuginfod_get_url)(client) && done > 0 && (uint64_t)done > progress.received) {
 		progress.received = done;
 		worker_progress(done, MAX(total, 0));
 		utimensat(AT_FDCWD, progress.scratch, NULL, 0); /* or it would pass for litter */

@@ -1,0 +1,13 @@
+/*
+ * Whether the bytes that came out of a compressed archive were the right ones. A stream's checksum
+ * is at its end, after every member has been read, and libarchive never looks at gzip's.
+ */
+#pragma once
+
+#include "util/text.h"
+
+/*
+ * For a compressed file, a Debian package or an RPM: whether the stream is corrupt, so that no
+ * member can be trusted. One that is only cut short is not. `saw_damage` is libarchive's opinion.
+ */
+bool checksum_is_wrong(struct span file, bool saw_damage);
