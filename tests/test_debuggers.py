@@ -91,7 +91,8 @@ def test_lldb(symfs, app):
         f"image lookup -a {app.hidden:#x}", app.path)
 
 
-def test_valgrind(symfs, app):
+def test_valgrind(symfs, work, app):
+    (work / "drop/one").unlink()
     mount = symfs.mount(app.search)
     done = run("valgrind", "-q", f"--extra-debuginfo-path={mount}/usr/lib/debug", app.path, "x",
                check=False)

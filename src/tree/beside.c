@@ -1,6 +1,6 @@
 /* The files that a served file names, and that its reader then looks for beside it. */
 #include "host/caller.h"
-#include "resolve/listing.h"
+#include "resolve/scan.h"
 #include "tree/node.h"
 #include "util/path.h"
 #include "views/shaped.h"
@@ -57,11 +57,27 @@ static int beside_path(struct request *request, const char *image, const char *n
 	return beside_dso(&dso, name, out);
 }
 
+static void find_linking(struct request *request, const char *dir, const char *link,
+			 strings_t *images)
+{
+	auto_strings strings_t dirs = {0};
+	struct scan scan;
+
+	strings_add(&dirs, dir);
+	scan_run(&request->fs->store, &(struct scan_plan){request_root(request), &dirs}, NULL,
+		 &scan);
+	vec_each(file, &scan.files)
+		vec_each(member, &(*file)->members)
+			if (member->debuglink && streq(member->debuglink, link))
+				strings_add(images, (*file)->path);
+	scan_free(&scan);
+}
+
 /* valgrind reads the image outside the mount, so for it the link has to be sought. */
 int beside_dir(struct request *request, const char *dir, const char *name, bool thorough,
 	       struct blob **out)
 {
-	auto_listing struct listing listing = {.request = request, .debuglink = name};
+	auto_strings strings_t images = {0};
 	auto_free char *path = path_join(dir, name);
 	auto_free char *image =
 		store_recall(&request->fs->store, "link %s %s", caller_realm(), path);
@@ -69,9 +85,9 @@ int beside_dir(struct request *request, const char *dir, const char *name, bool 
 	if (image)
 		return beside_path(request, image, name, out);
 	if (thorough)
-		listing_fill(&listing);
-	vec_each(listed, &listing.found)
-		if (listed->path && !beside_path(request, listed->path, name, out))
+		find_linking(request, dir, name, &images);
+	vec_each(linking, &images)
+		if (!beside_path(request, *linking, name, out))
 			return 0;
 	return beside_dwz(request, name, out);
 }
