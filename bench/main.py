@@ -7,6 +7,7 @@ only marked, since times depend on the machine.
 import argparse
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -77,6 +78,7 @@ def run_row(name: str, program: Path, inputs: Inputs) -> bool:
 
 def main() -> int:
     arguments = parse_arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that we unmount and tidy up
     program, inputs = arguments.program.resolve(), Inputs(arguments.inputs.resolve())
     print(f"{machine()}.\n\n| work | symfs-fuse | peer | ratio | goal |\n|---|---|---|---|---|",
           flush=True)

@@ -21,7 +21,8 @@ LAYOUTS = [
         ("lld", []), ("lld", IBT), ("mold", []), ("mold", ["-Wl,-z,now"])]),
     ("aarch64", "bfd", []), ("aarch64", "bfd", [*BTI, "-Wl,-z,pac-plt"]), ("aarch64", "lld", []),
     ("aarch64", "lld", [*BTI, "-Wl,-z,pac-plt"]), ("aarch64", "mold", []),
-    ("armv7a", "lld", ["-marm"]), ("riscv64", "lld", ["-mno-relax"]), ("riscv64", "mold", ["-mno-relax"]),
+    ("armv7a", "lld", ["-marm"]),
+    ("riscv64", "lld", ["-mno-relax"]), ("riscv64", "mold", ["-mno-relax"]),
 ]
 
 

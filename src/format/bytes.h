@@ -28,7 +28,13 @@ static inline uint64_t bytes_get(const void *at, unsigned width, bool big_endian
 static inline void bytes_put(void *at, unsigned width, bool big_endian, uint64_t value)
 {
 	uint8_t *bytes = at;
+	uint64_t whole = big_endian ? htobe64(value) : htole64(value);
+	uint32_t half = big_endian ? htobe32(value) : htole32(value);
 
+	if (width == sizeof(whole) || width == sizeof(half)) {
+		memcpy(at, width == sizeof(whole) ? (void *)&whole : &half, width);
+		return;
+	}
 	for (unsigned i = 0; i < width; i++, value >>= 8)
 		bytes[big_endian ? width - 1 - i : i] = (uint8_t)value;
 }

@@ -50,10 +50,20 @@ static bool is_blank(char c)
 	return c == ' ' || c == '\t';
 }
 
-static void skip_blanks(struct span *rest)
+static inline void skip_blanks(struct span *rest)
 {
 	while (rest->size && is_blank(*rest->data))
 		advance(rest, 1);
+}
+
+/* Whether each of eight bytes comes after the space, and so is no blank. */
+static bool are_past_space(const char *text)
+{
+	const uint64_t ones = 0x0101010101010101u;
+	uint64_t word;
+
+	memcpy(&word, text, sizeof(word));
+	return !((word - ones * (' ' + 1)) & ~word & ones * 0x80);
 }
 
 struct span span_next_word(struct span *rest)
@@ -61,6 +71,8 @@ struct span span_next_word(struct span *rest)
 	size_t size = 0;
 
 	skip_blanks(rest);
+	while (size + 8 <= rest->size && are_past_space(rest->data + size))
+		size += 8;
 	while (size < rest->size && !is_blank(rest->data[size]))
 		size++;
 	struct span word = advance(rest, size);

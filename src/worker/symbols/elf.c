@@ -279,10 +279,7 @@ static int add_all(struct scan *scan, const struct elf_symbols *symbols,
 	scan->has_marked_names =
 		symbols->count && (memchr(symbols->names.data, '@', symbols->names.size) ||
 				   memchr(symbols->names.data, '$', symbols->names.size));
-	table->rows.capacity += symbols->count;
-	table->rows.items =
-		mem_resize(table->rows.items, table->rows.capacity, sizeof(struct symbol));
-	mem_expect_use(table->rows.items + first, symbols->count * sizeof(struct symbol));
+	symbols_reserve(table, symbols->count);
 	for (size_t i = 1; i < symbols->count; i++) {
 		GElf_Sym ahead;
 

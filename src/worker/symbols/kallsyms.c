@@ -6,6 +6,8 @@
 #include "util/map.h"
 #include "worker/symbols/table.h"
 
+#define USUAL_LINE 40 /* a little under the average, in bytes */
+
 /* As perf does: no absolute symbols, and none of the marks that ARM and RISC-V have. */
 static bool counts(const struct kallsyms_row *row)
 {
@@ -35,6 +37,8 @@ int symbols_add_kallsyms(struct symbol_table *table, struct span text, const cha
 	int error = 0;
 
 	strings_add(&table->tags, "");
+	if (!module || !*module)
+		symbols_reserve(table, MIN(text.size / USUAL_LINE, MAX_SYMBOLS));
 	for (struct kallsyms_row row; !error && kallsyms_next(&text, &row);) {
 		if (!counts(&row) || (module && !span_is(row.tag, module)) || row.address < base)
 			continue;

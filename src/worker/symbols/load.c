@@ -15,6 +15,14 @@ int symbols_check_count(const struct symbol_table *table, uint64_t more)
 	return fail(-EFBIG, "it has more than %d symbols", MAX_SYMBOLS);
 }
 
+void symbols_reserve(struct symbol_table *table, size_t more)
+{
+	table->rows.capacity = MAX(table->rows.capacity, table->rows.count + more);
+	table->rows.items =
+		mem_resize(table->rows.items, table->rows.capacity, sizeof(struct symbol));
+	mem_expect_use(table->rows.items + table->rows.count, more * sizeof(struct symbol));
+}
+
 char *symbols_keep_name(struct span name, const char *suffix)
 {
 	static char *pool;
@@ -24,6 +32,7 @@ char *symbols_keep_name(struct span name, const char *suffix)
 	if (!pool || size > room) {
 		room = MAX(size, NAME_POOL);
 		pool = mem_resize(NULL, room, 1);
+		mem_expect_use(pool, room);
 	}
 	char *copy = pool;
 

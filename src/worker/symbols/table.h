@@ -65,5 +65,7 @@ int symbols_write_text(const struct symbol_table *table, enum symbols_form form,
 int symbols_write_elf(const struct symbol_table *table, const char *id, bool is_module, int fd);
 
 int symbols_check_count(const struct symbol_table *table, uint64_t more);
+/* Makes room for that many more rows, most of which will be used. */
+void symbols_reserve(struct symbol_table *table, size_t more);
 /* A copy that lasts as long as the worker. */
 char *symbols_keep_name(struct span name, const char *suffix);

@@ -81,8 +81,9 @@ static void span_kallsyms(struct writer *writer, const struct symbol_table *tabl
 /* Rows come in address order, so the last answer is nearly always the next one too. */
 static size_t section_at(const struct elf_layout *layout, uint64_t address, size_t last)
 {
-	for (size_t n = 0; n < layout->sections.count; n++) {
-		size_t i = (last + n) % layout->sections.count;
+	for (size_t n = 0, i = last; n < layout->sections.count; n++, i++) {
+		if (i == layout->sections.count)
+			i = 0;
 		const struct elf_section *section = &layout->sections.items[i];
 
 		if ((section->flags & (SHF_ALLOC | SHF_TLS)) == SHF_ALLOC &&
@@ -92,7 +93,8 @@ static size_t section_at(const struct elf_layout *layout, uint64_t address, size
 	return 0;
 }
 
-static void add_number(struct writer *writer, struct buf *out, uint64_t value, unsigned width)
+static inline void add_number(struct writer *writer, struct buf *out, uint64_t value,
+			      unsigned width)
 {
 	bytes_put(buf_reserve(out, width), width, writer->layout.big_endian, value);
 	buf_grow(out, width);
@@ -133,8 +135,10 @@ static bool is_for_perf(const struct symbol *row)
 static void add_entries(struct writer *writer, const struct symbol_table *table)
 {
 	size_t size = table->wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym), section = 0;
+	size_t most = (table->rows.count + 1) * size;
 
-	memset(buf_reserve(&writer->entries, size), 0, size);
+	mem_expect_use(buf_reserve(&writer->entries, most), most);
+	memset(writer->entries.data, 0, size);
 	buf_grow(&writer->entries, size);
 	buf_add_char(&writer->names, '\0');
 	vec_each(row, &table->rows)
