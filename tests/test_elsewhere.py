@@ -1,5 +1,6 @@
 """Recordings whose files are no longer where they were."""
 
+import gzip
 import os
 import shutil
 import socket
@@ -228,10 +229,13 @@ def test_damaged_sources_are_named_and_the_others_work(symfs, work):
     (scene.found / "cut.deb").write_bytes(whole[:len(whole) // 2])
     (work / "cut.data").write_bytes(scene.data.read_bytes()[:1500])
     (work / "junk.data").write_text("not a recording")
+    for name, text in (("empty.gz", b""), ("short.gz", b"text")):
+        (scene.found / name).write_bytes(gzip.compress(text))
     scene.split_into("one", "two")
     done = symfs.run("run", scene.search, f"--perf-data={work}/cut.data",
                      f"--perf-data={work}/junk.data", "--", *script_command(scene.data))
     scene.check(parse_samples(done.stdout))
+    assert ".gz" not in done.stderr
     for name in ("cut.deb", "cut.data", "junk.data"):
         assert len([line for line in done.stderr.splitlines()
                     if "warning" in line and name in line]) == 1, done.stderr

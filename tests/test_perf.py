@@ -28,7 +28,8 @@ def test_every_sample_has_the_name_that_plain_perf_gives(symfs, work, ids):
     for dso in (str(app), "libc.so", "[vdso]", "[kernel.kallsyms]"):
         assert any(dso in s.dso and s.name != UNKNOWN for s in reference), dso
     assert through(symfs.mount(), data) == reference
-    assert under_run(symfs, data)[0] == reference
+    samples, said = under_run(symfs, data)
+    assert samples == reference and "vdso" not in said and "kernel" not in said
     forget_perf_cache()
     assert through(symfs.mount(), data) == reference
 
@@ -113,8 +114,8 @@ def test_minidebuginfo(symfs, work, flags):
     data = record(work / "perf.data", app)
     reference = plain(data)
     mini = split_debug(app, work / "mini")
-    run("objcopy", "-S", "-K", "grind", "-K", "polish", "-K", "in_libc", "-K", "in_vdso",
-        "-K", "in_kernel", "-K", "round_of_work", mini)
+    local = re.findall(r" t (\w+)", output("nm", mini))
+    run("objcopy", "-S", *(f"--keep-symbol={name}" for name in local), mini)
     run("xz", mini)
     run("objcopy", f"--add-section=.gnu_debugdata={mini}.xz", app)
     assert_named_alike(through(symfs.mount(), data), reference, app)
@@ -129,12 +130,13 @@ def test_a_compressed_symbol_table(symfs, work):
 
 
 @pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"], ["-fuse-ld=lld"]], ids=str)
-def test_a_static_program_with_its_debug_file_in_the_current_directory(symfs, work, flags):
+@pytest.mark.parametrize("cwd", ["bin", "elsewhere"])
+def test_a_static_program_with_its_debug_file_in_the_current_directory(symfs, work, flags, cwd):
     app = busy_program(work / "bin/app", "-static", *flags)
     data = record(work / "perf.data", app)
     reference = plain(data)
-    split_debug(app, link=True)
-    assert_named_alike(through(symfs.mount(), data, cwd=app.parent), reference, app)
+    debug = split_debug(app, work / cwd / "app.debug", link=True)
+    assert_named_alike(through(symfs.mount(), data, cwd=debug.parent), reference, app)
 
 
 def test_a_stale_debug_file_in_the_current_directory_is_not_used(symfs, work):

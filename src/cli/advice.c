@@ -1,5 +1,7 @@
 #include "cli/advice.h"
 
+#include <unistd.h>
+
 #include "resolve/misses.h"
 #include "util/log.h"
 #include "views/shaped.h"
@@ -65,7 +67,7 @@ static char *describe(struct request *request, const struct miss *miss)
 
 void advice_print(struct symfs *fs)
 {
-	auto_request struct request request = {.fs = fs, .offline = true};
+	auto_request struct request request = {.fs = fs, .thread = getpid(), .offline = true};
 	auto_strings strings_t lines = {0};
 	auto_misses misses_t misses;
 

@@ -70,6 +70,22 @@ static void look_beside_dwarf(struct quest *quest)
 			quest_offer_path(quest, owners[i]->location, "%s.dwp", owners[i]->path);
 }
 
+/* Plain perf tries its own directory, so a debug file there must not go unused. */
+static void look_in_clients_dir(struct quest *quest, const strings_t *image_paths)
+{
+	auto_free char *link = str_format("/proc/%d/cwd", quest->request->thread);
+	auto_free char *dir = quest_is_over(quest) ? NULL : host_read_link(AT_FDCWD, link);
+
+	vec_each(path, image_paths) {
+		auto_free char *tried = path_dir(*path);
+
+		if (dir && streq(dir, tried) && !quest->request->fs->config.root)
+			return;
+	}
+	if (dir && *dir == '/')
+		offer_in(quest, ON_HOST, dir, quest->image->probe.debuglink);
+}
+
 static void seek(struct quest *quest)
 {
 	const struct source *image = quest->image;
@@ -88,6 +104,7 @@ static void seek(struct quest *quest)
 		for (size_t i = 0; i < count; i++)
 			vec_each(path, &paths)
 				follow_debuglink(quest, locations[i], *path);
+		look_in_clients_dir(quest, &paths);
 	}
 }
 

@@ -3,9 +3,6 @@
 
 #include "resolve/layer.h"
 
-extern const struct layer search_layer, buildid_cache_layer, debuglink_layer, debug_dir_layer,
-	system_layer, kernel_layer, process_layer, kept_layer, debuginfod_layer;
-
 /* In order, ending in NULL. */
 extern const struct layer *const all_layers[];
 

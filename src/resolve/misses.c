@@ -103,7 +103,8 @@ static bool still_missing(struct request *request, const struct miss *miss)
 
 void misses_read(struct request *request, misses_t *out)
 {
-	auto_request struct request local = {.fs = request->fs, .offline = true};
+	auto_request struct request local = {
+		.fs = request->fs, .thread = request->thread, .offline = true};
 	const misses_t *list = &request->fs->misses->list;
 
 	*out = (misses_t){0};

@@ -2,6 +2,8 @@
  * The paths that clients put after the mount's own: each recorded path, the same under
  * usr/lib/debug, and a few fixed names. Only ELF files are served, and nothing is listed.
  */
+#include <fnmatch.h>
+
 #include "resolve/listing.h"
 #include "resolve/misses.h"
 #include "resolve/recordings.h"
@@ -12,23 +14,43 @@
 #define DEBUG_DIR "/usr/lib/debug"
 #define DEBUG_SUFFIX ".debug"
 
-/* gdb warns of each script that seems to exist, and takes a library that does for the real one. */
-static bool looks_like_a_file(const char *name)
-{
-	static const char *const suffixes[] = {"-gdb.py", "-gdb.gdb",	"-gdb.scm",    ".so",
-					       ".ko",	  DEBUG_SUFFIX, ".dbg",	       ".dwo",
-					       ".dwp",	  DWZ_SUFFIX,	DELETED_SUFFIX};
+/* What a name that nothing answers to was probably meant for. */
+enum guess {
+	GUESS_ANYTHING, /* a directory, or a program */
+	GUESS_DSO,
+	GUESS_DEBUG_FILE,
+	GUESS_OTHER_FILE,
+};
 
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
-		if (ends_with(name, suffixes[i]))
-			return true;
-	return strstr(name, ".so.") != NULL;
+/* gdb warns of each script that seems to exist, and takes a library that does for the real one. */
+static enum guess guess_from(const char *name)
+{
+	static const struct {
+		const char *pattern;
+		enum guess guess;
+	} patterns[] = {
+		{"*-gdb.*", GUESS_OTHER_FILE},	 {"*.dw[opz]", GUESS_OTHER_FILE},
+		{"*\\[*", GUESS_OTHER_FILE}, /* perf joins "[vdso]" to each of its prefixes */
+		{"*.debug", GUESS_DEBUG_FILE},	 {"*.dbg", GUESS_DEBUG_FILE},
+		{"*.[sk]o", GUESS_DSO},		 {"*.[sk]o.*", GUESS_DSO},
+		{"*" DELETED_SUFFIX, GUESS_DSO},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (fnmatch(patterns[i].pattern, name, 0) == 0)
+			return patterns[i].guess;
+	return GUESS_ANYTHING;
 }
 
 /* The kernel asks for one name at a time, and never says which is the last. */
 bool may_be_made_up(const struct request *request, const char *name)
 {
-	return request->fs->config.search.count && !looks_like_a_file(name);
+	return request->fs->config.search.count && guess_from(name) == GUESS_ANYTHING;
+}
+
+static void note_miss(const struct dso *dso, enum wanted wanted)
+{
+	misses_add(dso->request, wanted, dso->id ? BY_ID : BY_PATH, dso->id ? dso->id : dso->path);
 }
 
 static int set_dir(const struct node *dir, const char *name, __typeof__(dir->lookup) lookup,
@@ -55,19 +77,15 @@ static LOOKUP(debug_lookup)
 		dso_open(request, BY_PATH, path, false, &dso);
 		/* A namesake may stand where a directory of the path should, and hide the image. */
 		error = dso_shaped(&dso, dso.by_base_name ? SHAPE_DEBUG_ALONE : SHAPE_DEBUG, &blob);
-		if (error && dso.known && !dso.id)
-			misses_add(request, WANT_SYMBOLS, BY_PATH, path);
-		else if (error && dso.known)
-			misses_add(request, WANT_SYMBOLS, BY_ID, dso.id);
+		if (error && dso.known)
+			note_miss(&dso, WANT_SYMBOLS);
 	}
 	if (error == -ENOENT && !dso.known)
-		error = beside_dir(request, parent, name,
-				   looks_like_a_file(name) && !strstr(name, "-gdb.") &&
-					   !strstr(name, ".so"),
+		error = beside_dir(request, parent, name, guess_from(name) == GUESS_DEBUG_FILE,
 				   &blob);
 	if (error != -ENOENT)
 		return error ? error : entry_set_file(out, dir, name, blob);
-	return looks_like_a_file(name) ? -ENOENT : set_dir(dir, name, debug_lookup, out);
+	return guess_from(name) == GUESS_ANYTHING ? set_dir(dir, name, debug_lookup, out) : -ENOENT;
 }
 
 static int set_image(struct dso *dso, const struct node *dir, const char *name, struct entry *out)
@@ -131,12 +149,9 @@ static int find_recorded(struct request *request, const struct node *dir, const 
 	if (guessed && !dso.ambiguous && there < 0 && may_be_made_up(request, name))
 		return set_dir(dir, name, mirror_lookup, out);
 	/* Shells, desktops and gdb probe for many things that are no DSOs. */
-	if (*name != '.' && (recorded || (there < 0 &&
-					  (!looks_like_a_file(name) || strstr(name, ".so") ||
-					   ends_with(name, DELETED_SUFFIX)) &&
-					  !strstr(name, "-gdb."))))
-		misses_add(request, WANT_EXECUTABLE, dso.id ? BY_ID : BY_PATH,
-			   dso.id ? dso.id : path);
+	if (*name != '[' &&
+	    (recorded || (there < 0 && *name != '.' && guess_from(name) <= GUESS_DSO)))
+		note_miss(&dso, WANT_EXECUTABLE);
 	return there == -EACCES ? there : -ENOENT;
 }
 
@@ -163,8 +178,7 @@ int mirror_find(struct request *request, const struct node *dir, const char *nam
 		int error = set_image(&dso, dir, name, out);
 
 		if (error)
-			misses_add(request, WANT_SYMBOLS, dso.id ? BY_ID : BY_PATH,
-				   dso.id ? dso.id : special);
+			note_miss(&dso, WANT_SYMBOLS);
 		return error;
 	}
 	if (!beside_dir(request, *dir->path ? dir->path : "/", name, false, &blob))

@@ -39,15 +39,6 @@ struct view {
 	int (*make)(struct subject *subject, const char *argument, struct blob **out);
 };
 
-extern const struct view executable_view, debuginfo_view, symbols_view, mangled_view,
-	functions_view, variables_view, jsonl_view, info_view, lookup_view, addr_view, offset_view,
-	data_view, section_view, source_view;
-extern const struct view process_maps_view, process_symbols_view, process_addr_view,
-	process_data_view;
-extern const struct view kernel_symbols_view, kernel_addr_view, kernel_modules_view,
-	kernel_info_view, kernel_lookup_view;
-extern const struct view misses_view, stats_view;
-
 /* Each ends in NULL. */
 extern const struct view *const dso_views[], *const process_views[], *const kernel_views[],
 									     *const status_views[];

@@ -19,13 +19,15 @@ static int look_at_start(UNUSED void *context, const void *bytes, size_t size)
 {
 	enum magic magic = magic_of(bytes, size);
 
-	return magic == MAGIC_ELF || magic == MAGIC_TAR || size < MAGIC_BYTES ? -EEXIST : -ESRCH;
+	return magic == MAGIC_ELF || magic == MAGIC_TAR ? -EEXIST : -ESRCH;
 }
 
 /* Most compressed files are manual pages and the like, and this is cheaper than libarchive. */
 static bool is_of_no_interest(struct span file)
 {
-	return codec_unpack(file.data, file.size, look_at_start, NULL) == -ESRCH;
+	int result = codec_unpack(file.data, file.size, look_at_start, NULL);
+
+	return result == -ESRCH || result == 0;
 }
 
 static void add_listed(struct index *index, const char *field)
