@@ -479,6 +479,16 @@ def test_a_deleted_program_by_id_name_and_recorded_path(symfs, work, start):
     assert symfs.error(f"buildid/{build}/executable", "--without=process")
 
 
+def test_under_another_root_a_process_counts_only_by_id(symfs, work, start):
+    app = build_target(work / "app", f"-Wl,--build-id=0x{os.urandom(20).hex()}")
+    start(app)
+    (work / "empty").mkdir()
+    root = f"--root={work / 'empty'}"
+    assert build_id(app) in symfs.ls("buildid", root) and "app" not in symfs.ls("dso", root)
+    assert symfs.bytes(f"buildid/{build_id(app)}/executable", root) == app.read_bytes()
+    assert "No such file" in symfs.error(f"path{app}/executable", root)
+
+
 def test_a_process_cannot_plant_symbols_with_a_forged_id(symfs, work, start):
     real = os.path.realpath(shutil.which("ls"))
     forged = build_target(work / "ls", f"-Wl,--build-id=0x{build_id(real)}")

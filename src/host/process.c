@@ -38,10 +38,11 @@ static int read_stat(int dir, uint64_t fields[STAT_FIELDS])
 {
 	auto_free char *text = NULL;
 	int error = read_entry(dir, "stat", &text);
+	const char *command_end = text ? strrchr(text, ')') : NULL; /* it may hold anything */
 
-	if (error || !strrchr(text, ')'))
+	if (!command_end)
 		return error ? error : -ENOENT;
-	struct span rest = span_of(strrchr(text, ')') + 1); /* the command may hold anything */
+	struct span rest = span_of(command_end + 1);
 
 	for (int i = 0; i < STAT_FIELDS; i++)
 		if (!span_decimal(span_next_word(&rest), &fields[i]))

@@ -101,8 +101,7 @@ static void list(struct listing *listing)
 	auto_unref shelf_t *shelf = shelf_of(listing->request);
 
 	vec_each(kept, shelf)
-		if (listing_wants(listing, &kept->facts, kept->facts.name))
-			listing_add(listing, kept->facts.id, kept->facts.name);
+		mapped_list(listing, &kept->facts);
 }
 
 static bool has_dir(struct request *request, const char *path)
@@ -110,7 +109,7 @@ static bool has_dir(struct request *request, const char *path)
 	auto_unref shelf_t *shelf = shelf_of(request);
 
 	vec_each(kept, shelf)
-		if (path_below(kept->facts.name, path) && !streq(kept->facts.name, path))
+		if (mapped_is_below(request, &kept->facts, path))
 			return true;
 	return false;
 }

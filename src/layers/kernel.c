@@ -3,12 +3,14 @@
 
 #include "format/build_id.h"
 #include "format/kallsyms.h"
+#include "host/caller.h"
 #include "host/kernel.h"
 #include "layers/layers.h"
 #include "resolve/catalog.h"
 #include "util/path.h"
 
 #define PAGE 4096
+#define LISTING_MS 500
 
 static const struct {
 	bool in_debug_dir;
@@ -218,22 +220,44 @@ static void seek_name(struct quest *quest)
 	decide(quest, streq(name, "vmlinux") ? KERNEL_PATH : *name == '[' ? name : module);
 }
 
-static void list(struct listing *listing)
+static void running_destroy(void *listing)
 {
+	listing_free(listing);
+}
+
+static int list_running(void *request, struct made *made)
+{
+	struct listing *running = object_new(sizeof(*running), running_destroy);
 	auto_strings strings_t paths = {0};
 	auto_modules modules_t modules;
 
-	modules_read(listing->request, &modules);
+	modules_read(request, &modules);
 	strings_add(&paths, KERNEL_PATH);
 	strings_add(&paths, VDSO_PATH);
 	vec_each(module, &modules)
 		strings_take(&paths, str_format("[%s]", module->name));
 	vec_each(path, &paths) {
-		auto_free char *id = kernel_current_id(listing->request, *path);
+		auto_free char *id = kernel_current_id(request, *path);
 
-		if (id && listing_wants(listing, &(struct member){.id = id}, *path))
-			listing_add(listing, id, *path);
+		if (id)
+			listing_add(running, id, *path);
 	}
+	*made = (struct made){running, .lifetime_ms = LISTING_MS};
+	return 0;
+}
+
+/* Every lookup by id comes here, and each of a few hundred modules has its id in a file. */
+static void list(struct listing *listing)
+{
+	auto_free char *key = str_format("running ids %s", caller_realm());
+	auto_unref struct listing *running = NULL;
+
+	if (cache_get(listing->request->fs->store.cache, key, list_running, listing->request,
+		      &running))
+		return;
+	vec_each(listed, &running->found)
+		if (listing_wants(listing, &(struct member){.id = listed->id}, listed->path))
+			listing_add(listing, listed->id, listed->path);
 }
 
 static char *locate(struct request *request, const char *id)

@@ -1,7 +1,6 @@
 /* What live processes map. It offers only images: anyone can forge an id, and so plant symbols. */
 #include "layers/layers.h"
 #include "resolve/census.h"
-#include "util/path.h"
 
 static void seek(struct quest *quest)
 {
@@ -28,8 +27,7 @@ static void list(struct listing *listing)
 	auto_unref struct census *census = census_get(listing->request);
 
 	vec_each(file, &census->files)
-		if (listing_wants(listing, &file->facts, file->facts.name))
-			listing_add(listing, file->facts.id, file->facts.name);
+		mapped_list(listing, &file->facts);
 }
 
 static bool has_dir(struct request *request, const char *path)
@@ -37,7 +35,7 @@ static bool has_dir(struct request *request, const char *path)
 	auto_unref struct census *census = census_get(request);
 
 	vec_each(file, &census->files)
-		if (path_below(file->facts.name, path) && !streq(file->facts.name, path))
+		if (mapped_is_below(request, &file->facts, path))
 			return true;
 	return false;
 }

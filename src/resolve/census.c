@@ -3,6 +3,7 @@
 #include "host/caller.h"
 #include "util/clock.h"
 #include "util/map.h"
+#include "util/path.h"
 
 #define LIFETIME_MS 500
 
@@ -97,4 +98,20 @@ struct census *census_get(struct request *request)
 
 	cache_get(request->fs->store.cache, key, take_census, NULL, &census);
 	return census;
+}
+
+void mapped_list(struct listing *listing, const struct member *mapped)
+{
+	if (!listing->request->fs->config.root) {
+		if (listing_wants(listing, mapped, mapped->name))
+			listing_add(listing, mapped->id, mapped->name);
+	} else if (listing_wants(listing, &(struct member){.id = mapped->id}, NULL)) {
+		listing_add(listing, mapped->id, NULL);
+	}
+}
+
+bool mapped_is_below(const struct request *request, const struct member *mapped, const char *dir)
+{
+	return !request->fs->config.root && path_below(mapped->name, dir) &&
+	       !streq(mapped->name, dir);
 }
