@@ -77,7 +77,7 @@ static void list(struct listing *listing)
 	const char *dir = listing->request->fs->config.buildid_dir;
 	auto_strings strings_t ids = {0};
 
-	if (dir && !listing->debuglink)
+	if (dir)
 		id_tree_list(HOST_ROOT, dir, listing->id_prefix ? listing->id_prefix : "", "",
 			     &ids);
 	vec_each(id, &ids) {

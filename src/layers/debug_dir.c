@@ -105,7 +105,7 @@ static void list(struct listing *listing)
 	auto_strings strings_t dirs = {0};
 	int root = root_of(listing->request, debug_dirs_of(listing->request, IN_ROOT, &dirs));
 
-	if (listing->name || listing->path || listing->debuglink)
+	if (listing->name || listing->path)
 		return;
 	vec_each(dir, &dirs) {
 		auto_strings strings_t ids = {0};

@@ -181,7 +181,7 @@ static void list(struct listing *listing)
 			member_free(&now);
 		}
 	}
-	if (listing->path || (listing->debuglink && listing->found.count))
+	if (listing->path)
 		return;
 	auto_unref struct catalog *catalog = full_catalog(listing->request);
 

@@ -44,8 +44,6 @@ bool listing_wants(const struct listing *listing, const struct member *facts, co
 		return facts->id && after_prefix(facts->id, listing->id_prefix);
 	if (listing->name)
 		return name_fit(listing->name, path, facts->soname) != NAME_OTHER;
-	if (listing->debuglink)
-		return facts->debuglink && streq(facts->debuglink, listing->debuglink);
 	return !listing->path || (path && streq(path, listing->path));
 }
 

@@ -13,7 +13,6 @@ struct listing {
 	const char *id_prefix;
 	const char *name;
 	const char *path;
-	const char *debuglink; /* only images that are known to have this link */
 	VEC(struct listed) found;
 };
 
@@ -24,7 +23,7 @@ void listing_free(struct listing *listing);
 /* Sorted, with one form of each. */
 void listing_ids(const struct listing *listing, strings_t *ids);
 
-/* For layers. Of `facts`, only the id, SONAME and debuglink count. */
+/* For layers. Of `facts`, only the id and SONAME count. */
 struct member;
 bool listing_wants(const struct listing *listing, const struct member *facts, const char *path);
 void listing_add(struct listing *listing, const char *id, const char *path);

@@ -27,9 +27,10 @@ void guard_free(struct guard *guard);
 /* Why the file cannot be the recorded one, or NULL. */
 char *guard_objection(const struct guard *guard, const struct source *source);
 
-/* Calls `visit` for each recorded file, until it returns true. */
-typedef bool recorded_visitor(void *context, const struct recorded *file);
-void recordings_each(struct request *request, recorded_visitor *visit, void *context);
+/* Calls `visit` for each file that was recorded at the path, with the time of its recording. */
+typedef void recorded_visitor(void *context, const struct recorded *file, struct timespec written);
+void recordings_each_at(struct request *request, const char *path, recorded_visitor *visit,
+			void *context);
 /* The path that was recorded with this id, or NULL. */
 char *recordings_locate(struct request *request, const char *id);
 bool recordings_have_dir(struct request *request, const char *path);

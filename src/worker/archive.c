@@ -4,6 +4,7 @@
 #include "format/build_id.h"
 #include "format/magic.h"
 #include "format/member.h"
+#include "worker/checksum.h"
 #include "worker/codec.h"
 #include "worker/files.h"
 #include "worker/package.h"
@@ -13,6 +14,7 @@
 struct index {
 	VEC(struct member) members;
 	char *damage;
+	bool has_bomb;
 };
 
 static int look_at_start(UNUSED void *context, const void *bytes, size_t size)
@@ -71,6 +73,7 @@ static int copy_earlier(const struct index *index, const char *name, struct memb
 
 static void note_damage(struct index *index, const char *name, int error)
 {
+	index->has_bomb |= error == -EFBIG;
 	if (!index->damage)
 		index->damage = str_format("%s%s%s", name, *name ? ": " : "", fail_reason(error));
 }
@@ -116,6 +119,14 @@ int job_index(struct message *request, struct message *reply)
 	if (error == -EIO || error == -EFBIG) { /* the members before it still stand */
 		note_damage(&index, "", error);
 		error = 0;
+	}
+	/* Listed ids have no names, and nothing has been unpacked for them yet. */
+	if (!error && index.members.count && index.members.items[0].name && !index.has_bomb &&
+	    checksum_is_wrong(file, index.damage != NULL)) {
+		while (index.members.count)
+			member_free(&index.members.items[--index.members.count]);
+		free(index.damage);
+		index.damage = str_copy("it is corrupt: its checksum does not match");
 	}
 	buf_add_string(&reply->text, index.damage);
 	vec_each(member, &index.members) {

@@ -1,0 +1,52 @@
+/* The inside of a catalog, for the two files that implement it. */
+#pragma once
+
+#include "resolve/catalog.h"
+
+/* The first character of a key says what the rest is. */
+#define KEY_ID "#"
+#define KEY_NAME "="
+#define KEY_PATH ":"
+
+struct entry {
+	const struct scanned *file;
+	const struct member *member;
+	/* Its path from the top of the source, or where perf's cache says that it ran from. */
+	char *inner;
+	bool stands_elsewhere; /* `inner` is a path that it has on some machine */
+};
+
+struct key {
+	char *text;
+	size_t entry;
+};
+
+struct catalog {
+	enum location location;
+	struct scan scan;
+	VEC(struct entry) entries;
+	VEC(struct key) keys; /* sorted */
+	bool has_listed_ids, has_damage;
+	uint64_t bytes;
+};
+
+struct match {
+	const struct entry *entry;
+	uint64_t rank;
+};
+
+typedef VEC(struct match) matches_t;
+
+#define WHOLE SIZE_MAX
+
+/* Takes the scan. */
+struct catalog *catalog_new(enum location location, struct scan scan);
+/* Adds the entries that have the key, or with a `length` those whose keys start with that much of
+ * it. */
+void catalog_collect(const struct catalog *catalog, const char *kind, const char *text,
+		     size_t length, matches_t *matches);
+void catalog_collect_named(const struct catalog *catalog, const char *name, matches_t *matches);
+int catalog_open_file(const struct catalog *catalog, struct request *request,
+		      const struct scanned *file, struct blob **out);
+bool catalog_may_see(const struct catalog *catalog, struct request *request,
+		     const struct scanned *file);
