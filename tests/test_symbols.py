@@ -1,6 +1,8 @@
 """Which rows a table has, from each source and for each machine."""
 
+import os
 import re
+import struct
 import sys
 
 import pytest
@@ -134,6 +136,9 @@ def test_only_the_default_version_is_left_off(symfs, work, linker, strip):
         'int before(void) { return 1; }\nint now(void) { return 2; }\n'
         '__asm__(".symver before,api@OLD\\n.symver now,api@@NEW");',))
     at = nm(file)
+    if strip == "--strip-debug":  # so there are two full tables
+        run("objcopy", "--only-keep-debug", file, work / "lib.debug")
+        run("objcopy", f"--add-gnu-debuglink={work}/lib.debug", file)
     run("llvm-objcopy", strip, file)
     assert [(row.address, row.name) for row in rows_of(symfs, file)
             if re.search("api|OLD|NEW", row.name)] == [(at["before"], "api@OLD"),
@@ -220,17 +225,14 @@ def test_thumb_bit_is_cleared_for_functions_only(symfs, work):
                                     (data.address + 1, 1, "d", "odd")]
 
 
-def descriptors(path):
-    """ppc64 ELFv1, which lld links only if it is told afterwards."""
-    file = assemble(path, ".zero 16\n.Lcode: .zero 40\n"
-                    '.section .opd,"aw"\n.globl outer\n.type outer,%function\n.size outer,40\n'
-                    "outer: .quad .Lcode, 0, 0\n", target="powerpc64-linux-gnu")
-    patch(file, 0x30, (1).to_bytes(4, "big"))
-    return file, [(section(file, ".text").address + 16, 40, "T", "outer")]
-
-
 def test_ppc64_descriptor_leads_to_the_code(symfs, work):
-    file, expected = descriptors(work / "app")
+    file = assemble(work / "app", ".zero 16\n.Lcode: .zero 40\n"
+                    '.section .opd,"aw"\n.quad .text, 0, 0\n'
+                    ".globl outer\n.type outer,%function\n.size outer,40\n"
+                    "outer: .quad .Lcode, 0, 0\n", target="powerpc64-linux-gnu")
+    patch(file, 0x30, (1).to_bytes(4, "big"))  # ELFv1, which lld does not know
+    expected = [(section(file, ".text").address + 16, 40, "T", "outer")]
+    assert rows_of(symfs, work / "app.o") == [(16, 40, "T", "outer")]
     assert rows_of(symfs, file) == expected
     run("llvm-objcopy", "--only-keep-debug", file, work / "app.debug")
     run("llvm-objcopy", "-S", f"--add-gnu-debuglink={work}/app.debug", file)
@@ -259,6 +261,15 @@ def test_more_sections_than_the_header_can_count(symfs, work):
     file = assemble(work / "app", "".join(f'.section s{i},"ax"\n' + function(f"f{i}", 1)
                                           for i in range(count)), "-r")
     assert rows_of(symfs, file) == [(i, 1, "T", f"f{i}") for i in range(count)]
+
+
+def test_table_past_the_limit_is_refused(symfs, work):
+    file = assemble(work / "app", function("only"))
+    contents, table = file.read_bytes(), section(file, ".symtab")
+    size_field = contents.rindex(struct.pack("<QQ", table.offset, table.size)) + 8
+    patch(file, size_field, struct.pack("<Q", 24 * 20_000_002))
+    os.truncate(file, 500_000_000)
+    assert "more than 20000000 symbols" in symfs.error(f"{by_path(file)}/symbols")
 
 
 def test_addresses_that_differ_only_in_high_bits_are_sorted(symfs, work):

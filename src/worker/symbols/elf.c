@@ -18,6 +18,8 @@ struct scan {
 	enum symbol_source source;
 	struct home *homes; /* by section index */
 	struct span extended_indices;
+	struct span descriptor_relocations; /* a ppc64 module's, which refer to `image_symbols` */
+	struct elf_symbols image_symbols;
 	bool has_marked_names; /* for usual_spelling() */
 	bool saw_local_function;
 };
@@ -87,15 +89,53 @@ static struct home home_of(const struct scan *scan, const GElf_Sym *entry, size_
 	return index < layout->sections.count ? scan->homes[index] : (struct home){0};
 }
 
+static uint64_t word_at(const struct elf_file *file, const char *record, size_t index)
+{
+	return bytes_get(record + 8 * index, 8, file->layout.big_endian);
+}
+
+/* In a module the word is yet to be filled in. Relocations come in the order of their places. */
+static bool relocated_descriptor(const struct scan *scan, uint64_t place, uint64_t *code)
+{
+	const struct elf_file *image = scan->table->image;
+	struct span entries = scan->descriptor_relocations;
+	size_t low = 0, high = entries.size / sizeof(Elf64_Rela);
+	GElf_Sym target;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const char *entry = entries.data + middle * sizeof(Elf64_Rela);
+		uint64_t index = ELF64_R_SYM(word_at(image, entry, 1));
+
+		if (word_at(image, entry, 0) < place) {
+			low = middle + 1;
+		} else if (word_at(image, entry, 0) > place) {
+			high = middle;
+		} else {
+			if (index >= scan->image_symbols.count ||
+			    !gelf_getsym(scan->image_symbols.entries, (int)index, &target) ||
+			    !target.st_shndx || target.st_shndx >= image->layout.sections.count)
+				return false;
+			*code = image->layout.sections.items[target.st_shndx].placed +
+				target.st_value + word_at(image, entry, 2);
+			return true;
+		}
+	}
+	return false;
+}
+
 /* ppc64 ELFv1: the symbol is a descriptor, whose first word, in the image, is the code. */
 static bool follow_descriptor(const struct scan *scan, struct symbol *row, struct home *home)
 {
 	const struct elf_file *image = scan->table->image;
 	struct span descriptor = image ? elf_file_at(image, row->address) : (struct span){0};
 
-	if (descriptor.size < 8 || image->layout.header.type == ET_REL)
+	if (descriptor.size < 8)
 		return false;
-	row->address = bytes_get(descriptor.data, 8, image->layout.big_endian);
+	if (image->layout.header.type != ET_REL)
+		row->address = word_at(image, descriptor.data, 0);
+	else if (!relocated_descriptor(scan, row->address - home->start, &row->address))
+		return false;
 	for (size_t i = 0; i < scan->file->layout.sections.count; i++) {
 		*home = scan->homes[i];
 		if (home->type == 'T' && row->address - home->start < home->size)
@@ -314,7 +354,15 @@ int symbols_add_symtab(struct symbol_table *table, const struct elf_file *file,
 	};
 	struct elf_symbols symbols;
 	int error = elf_symbols_of(file, elf_section_typed(&file->layout, SHT_SYMTAB), &symbols);
+	const struct elf_file *image = table->image;
+	const struct elf_section *relocations =
+		image ? elf_section_named(&image->layout, ".rela.opd") : NULL;
 
+	if (!error && relocations) {
+		scan.descriptor_relocations = elf_file_contents(image, relocations);
+		error = elf_symbols_of(image, elf_section_typed(&image->layout, SHT_SYMTAB),
+				       &scan.image_symbols);
+	}
 	return error ? error : add_all(&scan, &symbols, NULL);
 }
 

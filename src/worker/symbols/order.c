@@ -111,13 +111,13 @@ static void mark_twin_without_version(struct alias *aliases, size_t count, const
 		return;
 	auto_free char *bare = str_slice(name, version - name);
 	struct alias key = alias_of(&(struct symbol){.name = bare});
-	size_t at = lower_bound(&key, aliases, count, sizeof(key), is_named_before);
+	size_t start = lower_bound(&key, aliases, count, sizeof(key), is_named_before), end = start;
 
-	/* If .dynsym has the bare name too, that is a default version at the same address. */
-	if (at < count && streq(aliases[at].row.name, bare) && aliases[at].row.binding < 2 &&
-	    aliases[at].row.source != SOURCE_DYNSYM &&
-	    !(at + 1 < count && streq(aliases[at + 1].row.name, bare)))
-		aliases[at].is_redundant = true;
+	for (; end < count && streq(aliases[end].row.name, bare); end++)
+		if (aliases[end].row.source == SOURCE_DYNSYM)
+			return; /* there is a default version at the same address */
+	for (size_t i = start; i < end; i++)
+		aliases[i].is_redundant |= aliases[i].row.binding < 2;
 }
 
 /* Returns how many of the rows at one address remain. */
