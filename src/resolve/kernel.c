@@ -9,6 +9,7 @@
 
 #define FRESH_MS 500
 #define STALE_MS (10 * 60 * 1000)
+#define USUAL_KALLSYMS (16 * MIB) /* room that is never used costs nothing */
 #define MAX_KALLSYMS (2 * GIB)
 
 void modules_read(struct request *request, modules_t *modules)
@@ -105,7 +106,11 @@ static int take_snapshot(void *context, struct made *made)
 									    !caller_is_guest(),
 								    &status);
 	auto_buf struct buf text = {0};
-	int error = fd < 0 ? fd : io_read_all(fd, &text, MAX_KALLSYMS);
+
+	if (fd < 0)
+		return fd;
+	buf_reserve(&text, USUAL_KALLSYMS);
+	int error = io_read_all(fd, &text, MAX_KALLSYMS);
 
 	if (!error)
 		error = kallsyms_check(
