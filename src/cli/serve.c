@@ -5,7 +5,9 @@
 #include "cli/commands.h"
 #include "fuse/mount.h"
 #include "resolve/listing.h"
+#include "resolve/recordings.h"
 #include "util/path.h"
+#include "views/shaped.h"
 
 /* libfuse's message ends in the options that it does not know, and has no cure. */
 static int reject_option(const strings_t *given)
@@ -45,6 +47,20 @@ struct preparation {
 	int done;
 };
 
+/* The kernel's file takes longest to make, and can be made while perf is still starting. */
+static void prepare_kernel(struct request *request)
+{
+	auto_unref struct blob *file = NULL;
+	auto_guard struct guard guard;
+	auto_dso struct dso dso = {0};
+
+	if (!guard_read(request, KERNEL_PATH, &guard) || !guard.id)
+		return;
+	request->offline = true;
+	dso_open(request, BY_ID, guard.id, false, &dso);
+	dso_shaped(&dso, SHAPE_IMAGE, &file);
+}
+
 static void *prepare(void *argument)
 {
 	auto_free struct preparation *preparation = argument;
@@ -52,6 +68,7 @@ static void *prepare(void *argument)
 
 	layers_prepare(&request);
 	close(preparation->done);
+	prepare_kernel(&request);
 	return NULL;
 }
 

@@ -30,7 +30,6 @@ static enum guess guess_from(const char *name)
 		enum guess guess;
 	} patterns[] = {
 		{"*-gdb.*", GUESS_OTHER_FILE},	 {"*.dw[opz]", GUESS_OTHER_FILE},
-		{"*\\[*", GUESS_OTHER_FILE}, /* perf joins "[vdso]" to each of its prefixes */
 		{"*.debug", GUESS_DEBUG_FILE},	 {"*.dbg", GUESS_DEBUG_FILE},
 		{"*.[sk]o", GUESS_DSO},		 {"*.[sk]o.*", GUESS_DSO},
 		{"*" DELETED_SUFFIX, GUESS_DSO},
@@ -111,6 +110,12 @@ static const char *special_path(const char *path)
 	return after_prefix(path, "/tmp/perf-vdso.so-") ? VDSO_PATH : NULL;
 }
 
+/* perf joins a label such as "[vdso]" to each of its prefixes as if it were a path. */
+static bool is_joined_label(const char *path)
+{
+	return fnmatch("/\\[*]", path, FNM_PATHNAME) == 0 || after_prefix(path, DEBUG_DIR "[");
+}
+
 static bool is_fixed_dir(const struct request *request, const char *path)
 {
 	const char *mount = request->fs->mount_point;
@@ -149,8 +154,7 @@ static int find_recorded(struct request *request, const struct node *dir, const 
 	if (guessed && !dso.ambiguous && there < 0 && may_be_made_up(request, name))
 		return set_dir(dir, name, mirror_lookup, out);
 	/* Shells, desktops and gdb probe for many things that are no DSOs. */
-	if (*name != '[' &&
-	    (recorded || (there < 0 && *name != '.' && guess_from(name) <= GUESS_DSO)))
+	if (recorded || (there < 0 && *name != '.' && guess_from(name) <= GUESS_DSO))
 		note_miss(&dso, WANT_EXECUTABLE);
 	return there == -EACCES ? there : -ENOENT;
 }
@@ -181,6 +185,8 @@ int mirror_find(struct request *request, const struct node *dir, const char *nam
 			note_miss(&dso, WANT_SYMBOLS);
 		return error;
 	}
+	if (is_joined_label(path))
+		return -ENOENT;
 	if (!beside_dir(request, *dir->path ? dir->path : "/", name, false, &blob))
 		return entry_set_file(out, dir, name, blob);
 	/* Whatever a client would look for in it, it finds somewhere else. */

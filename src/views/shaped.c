@@ -121,9 +121,13 @@ static void disguise_debuglink(struct shaping *shaping, const struct source *ima
  * perf tries the debuglink in its own directory first, and checks at most an id, which it has only
  * if it recorded one or the file is at its path. With a static image, even the right file misleads.
  */
-static bool debuglink_is_safe(const struct source *image)
+static bool debuglink_is_safe(const struct dso *dso, const struct source *image)
 {
-	return image->probe.id && source_has(image, ELF_DYNSYM) && image->location == IN_ROOT;
+	struct stat status;
+	auto_close int there = dso->path ? host_resolve(HOST_ROOT, dso->path, &status) : -1;
+
+	return image->probe.id && source_has(image, ELF_DYNSYM) && there >= 0 &&
+	       S_ISREG(status.st_mode);
 }
 
 /* Where a debug file's segment is in the image: perf knows a sample by its offset there. */
@@ -259,7 +263,7 @@ static int shape_image(struct dso *dso, enum shape shape, struct blob **out)
 	if (source_has(image, ELF_SYMTAB) &&
 	    (dso_part(dso, WANT_SYMBOLS) != image || needs_generating(image)))
 		hide_symtab(&shaping);
-	if (shape == SHAPE_RECORDED && image->probe.debuglink && !debuglink_is_safe(image))
+	if (shape == SHAPE_RECORDED && image->probe.debuglink && !debuglink_is_safe(dso, image))
 		disguise_debuglink(&shaping, image);
 	rename_altlink(&shaping, image);
 	*out = shaping.blob;
