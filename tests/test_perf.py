@@ -86,10 +86,10 @@ func grind() { for i := uint32(0); i < 100000; i++ { sink = sink*31 + i } }
 func polish() { for i := uint32(0); i < 100000; i++ { sink ^= i } }
 
 func main() {
-	for start := time.Now(); time.Since(start) < 400*time.Millisecond; {
-		grind()
-		polish()
-	}
+    for start := time.Now(); time.Since(start) < 400*time.Millisecond; {
+        grind()
+        polish()
+    }
 }
 """
 

@@ -67,9 +67,10 @@ static void recognise_perf(const strings_t *words, struct client *client)
 {
 	size_t command = skip_global_options(words, client);
 
+	if (find_word(words, command, "record") == command + 1 && command + 1 < words->count)
+		return;
 	for (size_t at = command; at < words->count; at++)
-		if (value_of(words, at, NULL, "--symfs") ||
-		    (at == command + 1 && streq(words->items[at], "record")))
+		if (after_prefix(words->items[at], "--symfs"))
 			return;
 	for (size_t i = 0; command < words->count && i < ARRAY_SIZE(takes_symfs); i++) {
 		size_t last = takes_symfs[i].second

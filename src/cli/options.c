@@ -293,7 +293,7 @@ static int parse_list(const char *list, struct options *options)
 		const struct option *option = find(buf_text(&word));
 
 		if (option)
-			error = apply(option, value_in(word.data), options);
+			error = apply(option, value_in(buf_text(&word)), options);
 		else if (word.size)
 			strings_add(&options->fuse, word.data);
 	}

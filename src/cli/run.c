@@ -52,8 +52,8 @@ static int make_private_dir(char **out)
 
 static void clean_up(const char *dir, const char *mount_point)
 {
-	static const char *const files[] = {BIN_DIR "/addr2line", BIN_DIR, "perfconfig", MOUNT_DIR,
-					    ""};
+	static const char *const files[] = {(BIN_DIR "/addr2line"), BIN_DIR, "perfconfig",
+					    MOUNT_DIR, ""};
 	dev_t device;
 
 	if (mount_point && !mounts_find(mount_point, &device, NULL))
