@@ -189,7 +189,7 @@ static int add_one(struct request *request, const char *word)
 	return put_dso(&dso, path, NULL);
 }
 
-int command_add(struct symfs *fs, struct options *options)
+int change_perf_cache(struct symfs *fs, const strings_t *words, cache_change *change)
 {
 	int status = EXIT_SUCCESS;
 
@@ -197,14 +197,19 @@ int command_add(struct symfs *fs, struct options *options)
 		return complain(
 			NULL,
 			fail(-ENOENT, "there is no home for perf's cache; give --buildid-dir"));
-	vec_each(word, &options->operands) {
-		auto_request struct request request = {.fs = fs};
+	vec_each(word, words) {
+		auto_request struct request request = {.fs = fs, .thread = getpid()};
 
 		fail_forget();
-		int error = add_one(&request, *word);
+		int error = change(&request, *word);
 
 		if (error)
 			status = complain(*word, error);
 	}
 	return status;
+}
+
+int command_add(struct symfs *fs, struct options *options)
+{
+	return change_perf_cache(fs, &options->operands, add_one);
 }

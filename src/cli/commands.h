@@ -12,6 +12,10 @@ int addr2line_main(int argc, char **argv);
 /* Says fail_reason(), after the subject unless that is NULL. Returns EXIT_FAILURE. */
 int complain(const char *subject, int error);
 
+/* For add and remove: applies each word, and goes on after a failure. Returns an exit status. */
+typedef int cache_change(struct request *request, const char *word);
+int change_perf_cache(struct symfs *fs, const strings_t *words, cache_change *change);
+
 struct mount;
 /* For mount and run. Returns an exit status; 0 if it is mounted. */
 int serve_start(struct symfs *fs, const struct options *options, void (*unmounted)(void),

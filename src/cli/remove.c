@@ -54,8 +54,9 @@ static int find_id(const char *dir, const char *word, char **id)
 	return count ? 0 : fail(-ENOENT, "not in %s", dir);
 }
 
-static int remove_id(const char *dir, const char *word)
+static int remove_id(struct request *request, const char *word)
 {
+	const char *dir = request->fs->config.buildid_dir;
 	auto_close int top = host_open_dir(HOST_ROOT, dir);
 	auto_free char *id = NULL;
 	int error = find_id(dir, word, &id);
@@ -76,17 +77,5 @@ static int remove_id(const char *dir, const char *word)
 
 int command_remove(struct symfs *fs, struct options *options)
 {
-	int status = EXIT_SUCCESS;
-
-	if (!fs->config.buildid_dir)
-		return complain(
-			NULL,
-			fail(-ENOENT, "there is no home for perf's cache; give --buildid-dir"));
-	vec_each(word, &options->operands) {
-		int error = remove_id(fs->config.buildid_dir, *word);
-
-		if (error)
-			status = complain(*word, error);
-	}
-	return status;
+	return change_perf_cache(fs, &options->operands, remove_id);
 }

@@ -17,6 +17,7 @@ struct node {
 	char *text; /* the DSO's id, name or path */
 	pid_t pid;
 	uint64_t start_time;
+	const struct view *const *views; /* of a directory that is nothing but a table of them */
 	const struct view *view;
 	char *argument;
 };

@@ -118,27 +118,14 @@ uint64_t node_generation(const struct node *node)
 	return hash_bytes(facts, sizeof(facts));
 }
 
-static LOOKUP(kernel_lookup)
+static LOOKUP(table_lookup)
 {
-	return views_lookup(request, dir, kernel_views, name, out);
+	return views_lookup(request, dir, dir->views, name, out);
 }
 
-static int kernel_list(UNUSED struct request *request, UNUSED const struct node *dir,
-		       names_t *names)
+static int table_list(UNUSED struct request *request, const struct node *dir, names_t *names)
 {
-	views_list(kernel_views, names);
-	return 0;
-}
-
-static LOOKUP(status_lookup)
-{
-	return views_lookup(request, dir, status_views, name, out);
-}
-
-static int status_list(UNUSED struct request *request, UNUSED const struct node *dir,
-		       names_t *names)
-{
-	views_list(status_views, names);
+	views_list(dir->views, names);
 	return 0;
 }
 
@@ -146,20 +133,22 @@ static const struct {
 	const char *name;
 	LOOKUP((*lookup));
 	LIST((*list));
+	const struct view *const *views;
 } top_dirs[] = {
 	{"buildid", buildid_lookup, buildid_list},
 	{"dso", named_lookup, named_list},
 	{"path", path_lookup, NULL},
 	{"pid", pids_lookup, pids_list},
-	{"kernel", kernel_lookup, kernel_list},
-	{"status", status_lookup, status_list},
+	{"kernel", table_lookup, table_list, kernel_views},
+	{"status", table_lookup, table_list, status_views},
 };
 
 static LOOKUP(root_lookup)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(top_dirs); i++) {
 		if (streq(name, top_dirs[i].name)) {
-			entry_set_dir(out, dir, name, top_dirs[i].lookup, top_dirs[i].list);
+			entry_set_dir(out, dir, name, top_dirs[i].lookup, top_dirs[i].list)->views =
+				top_dirs[i].views;
 			return 0;
 		}
 	}
