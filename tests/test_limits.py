@@ -173,15 +173,18 @@ def test_100000_distinct_lookups(symfs, work):
     image = compile_c(work / "app")
     mounted = mount(symfs, "--memory=8M", "--without=process")
     assert "hidden" in names(mounted / by_path(image) / "symbols")
-    forms = ["buildid/{:040x}", "path/gone{}", "gone{}", by_path(image) + "/addr/{:#x}",
-             ".debug/.build-id/ab/{:038x}"]
+    kinds = {"buildid": "{:040x}", ".": "gone{}", f"{by_path(image)}/addr": "{:#x}",
+             ".debug/.build-id/ab": "{:038x}"}
 
-    def look(lane):
-        for number in range(lane, 100_000, 4):
+    def look(folder, form, numbers):
+        parent = os.open(mounted / folder, os.O_PATH)
+        for number in numbers:
             with suppress(FileNotFoundError):
-                os.lstat(f"{mounted}/{forms[number % len(forms)].format(number)}")
+                os.lstat(form.format(number), dir_fd=parent)
+        os.close(parent)
 
-    for lane in [in_background(look, lane) for lane in range(4)]:
+    for lane in [in_background(look, *kind, range(half, 25_000, 2))
+                 for kind in kinds.items() for half in (0, 1)]:
         lane.result(230)
     wait_for(lambda: held(mounted)[1] < 32 and (SANITIZED or heap(mounted) < 16 * MIB), 20)
     assert "hidden" in names(mounted / by_path(image) / "symbols")

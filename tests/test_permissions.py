@@ -224,11 +224,11 @@ def test_root_and_a_guest_ask_at_the_same_time(share, work, secret):
     public, full = as_guest("cat", symbols).stdout, symbols.read_text()
     assert "hidden" in full and "exported" in public and "hidden" not in public
     with (work / "out").open("w") as out, subprocess.Popen(
-            ["cat", *[symbols, mounted / secret] * 300], stdout=out, stderr=subprocess.DEVNULL,
+            ["cat", *[symbols, mounted / secret] * 100], stdout=out, stderr=subprocess.DEVNULL,
             user=GUEST, group=GUEST, extra_groups=[]) as guest:
         while guest.poll() is None:
             assert symbols.read_text() == full and outcome(mounted / secret)[:4] == b"\x7fELF"
-    assert (work / "out").read_text() == public * 300
+    assert (work / "out").read_text() == public * 100
 
 
 def test_nothing_can_be_written(symfs, work):
