@@ -225,6 +225,29 @@ def test_perf_names_every_sample_in_the_kernel_and_its_modules(symfs, work, gues
     assert [sample.symbol for sample in samples(data, symfs.mount(*options))] == names
 
 
+@pytest.mark.parametrize("place", ["cache", "archive"])
+@pytest.mark.parametrize("same_load", [True, False], ids=["same-load", "loaded-elsewhere"])
+def test_modules_are_named_from_the_kallsyms_that_perf_saved(symfs, work, guest, place, same_load):
+    paths = [f"/lib/modules/{RELEASE}/kernel/{name}.ko" for name in ("demo-mod", "bare")]
+    names = ["schedule", "probe", "demo_read", "bare_first", "bare_last"]
+    data = guest.record(work / "perf.data", [guest.at[name] + 1 for name in names], paths)
+    text, build = "\n".join(guest.lines) + "\n", build_id(guest.vmlinux)
+    if not same_load:
+        text = text.replace(f"{BARE_BASE >> 12:x}", f"{(BARE_BASE >> 12) + 1:x}")
+        names[3:] = ["[unknown]"] * 2
+    cache = work / ("home/.debug" if place == "cache" else "packed")
+    entry, link = cache / "[kernel.kallsyms]" / build, cache / ".build-id" / build[:2] / build[2:]
+    entry.mkdir(parents=True)
+    (entry / "kallsyms").write_text(text)
+    link.parent.mkdir(parents=True)
+    link.symlink_to(f"../../[kernel.kallsyms]/{build}")
+    options = [f"--perf-data={data}"]
+    if place == "archive":
+        run("tar", "-czf", work / "perf.tar", "-C", cache, ".")
+        options.append(f"--search={work / 'perf.tar'}")
+    assert [sample.symbol for sample in samples(data, symfs.mount(*options))] == names
+
+
 class Restricted:
     """
     Plays the kernel for a made-up root: fanotify holds up each open of its kallsyms, which is

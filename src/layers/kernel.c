@@ -87,6 +87,15 @@ static uint64_t base_of(struct quest *quest, struct blob *kallsyms, const char *
 	return lowest % PAGE ? 0 : lowest;
 }
 
+static void offer_rows(struct quest *quest, struct source *source, const char *id,
+		       const char *module, uint64_t base)
+{
+	source->origin = module ? str_format("[%s]", module) : str_copy(KERNEL_PATH);
+	source->module = str_copy(module);
+	source->module_base = base;
+	quest_offer(quest, source, source_assume_kallsyms(source, id));
+}
+
 static void offer_kallsyms(struct quest *quest, const char *id, const char *module)
 {
 	auto_free char *path = kernel_kallsyms_path(quest->request);
@@ -101,12 +110,39 @@ static void offer_kallsyms(struct quest *quest, const char *id, const char *modu
 		quest_fail(quest, path, error ? error : -ENOENT);
 		return;
 	}
-	struct source *source = source_new(text, NOWHERE, path);
+	offer_rows(quest, source_new(text, NOWHERE, path), id, module, base);
+}
 
-	source->origin = module ? str_format("[%s]", module) : str_copy(KERNEL_PATH);
-	source->module = str_copy(module);
-	source->module_base = base;
-	quest_offer(quest, source, source_assume_kallsyms(source, id));
+/*
+ * The kallsyms that perf saved for a recording's kernel has its modules too, but not their ids.
+ * It is believed only if it has the module where the recording does. The live one is never: a
+ * module that is rebuilt and loaded again often lands in the same place.
+ */
+static void offer_recorded_kallsyms(struct quest *quest, const char *id, const char *module)
+{
+	auto_guard struct guard guard;
+	auto_unref struct blob *copy = NULL;
+	auto_dso struct dso kernel = {0};
+	struct span text;
+
+	if (!guard_read(quest->request, quest->dso->path, &guard) || !guard.start ||
+	    !quest_could_use(quest, ELF_KALLSYMS))
+		return;
+	dso_open(quest->request, BY_PATH, KERNEL_PATH, false, &kernel);
+	const struct source *saved = dso_part(&kernel, WANT_SYMBOLS);
+
+	if (!source_has(saved, ELF_KALLSYMS) || streq(saved->layer, quest->layer))
+		return;
+	auto_free char *path = source_show_path(saved, quest->request);
+	int error = store_copy(&quest->request->fs->store, saved->blob, &copy);
+
+	if (error || (error = blob_map(copy, &text)))
+		quest_fail(quest, path, error);
+	else if (kallsyms_address(text, NULL, module) - guard.start >= PAGE)
+		quest_note(quest, VERDICT_LACKING, path,
+			   "it lacks the module at its recorded address");
+	else
+		offer_rows(quest, source_new(copy, NOWHERE, path), id, module, guard.start);
 }
 
 static void offer_vmlinux(struct quest *quest)
@@ -159,6 +195,7 @@ static void offer_module(struct quest *quest, const char *module, const char *lo
 	if (build_id_matches(loaded_id, quest->id) ||
 	    (!loaded_id && quest->request->fs->config.kallsyms))
 		offer_kallsyms(quest, quest->id, module);
+	offer_recorded_kallsyms(quest, quest->id, module);
 }
 
 static void seek_part(struct quest *quest)
@@ -208,7 +245,11 @@ static void decide(struct quest *quest, const char *path)
 
 static void seek_path(struct quest *quest)
 {
+	auto_free char *module = module_name_of(quest->name);
+
 	decide(quest, quest->name);
+	if (module && !quest_is_over(quest))
+		offer_recorded_kallsyms(quest, NULL, module);
 }
 
 static void seek_name(struct quest *quest)
