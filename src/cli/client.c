@@ -28,11 +28,10 @@ static size_t skip_global_options(const strings_t *words, struct client *client)
 	size_t at = 1;
 
 	for (; at < words->count && *words->items[at] == '-'; at++) {
-		const char *word = words->items[at],
-			   *dir = value_of(words, at, NULL, "--buildid-dir");
+		const char *word = words->items[at];
 
-		if (dir)
-			client->buildid_dir = dir;
+		if (after_prefix(word, "--buildid-dir"))
+			client->buildid_dir = value_of(words, at, NULL, "--buildid-dir");
 		at += streq(word, "--buildid-dir") || streq(word, "--debug") ||
 		      streq(word, "--debugfs-dir") || streq(word, "--debug-file");
 	}
