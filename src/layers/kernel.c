@@ -331,17 +331,6 @@ static bool has_dir(struct request *request, const char *path)
 	return path_below(top, bare) || (rest && !strchr(rest, '.'));
 }
 
-/* The kernel is slow to write kallsyms, so that may as well overlap the client's own start. */
-static void prepare(struct request *request)
-{
-	auto_free char *id = kernel_current_id(request, KERNEL_PATH);
-	auto_free char *recorded = id ? recordings_locate(request, id) : NULL;
-	auto_unref struct blob *kallsyms = NULL;
-
-	if (recorded)
-		kernel_kallsyms(request, false, &kallsyms);
-}
-
 const struct layer kernel_layer = {
 	.name = "kernel",
 	.seek = {[SEEK_PART] = seek_part, [SEEK_NAME] = seek_name, [SEEK_LIVE_PATH] = seek_path},
@@ -349,5 +338,4 @@ const struct layer kernel_layer = {
 	.list = list,
 	.locate = locate,
 	.has_dir = has_dir,
-	.prepare = prepare,
 };
