@@ -83,6 +83,14 @@ def test_rebuilt_without_ids_gives_no_name_and_says_why(symfs, work, flags):
         assert f"{scene.app} was not found" in said and "after the recording" in said
 
 
+def test_another_images_debuglink_does_not_answer_for_a_path_that_is_gone(symfs, work):
+    scene = Scene(work, "none")
+    split_debug(busy_program(scene.app, "-DPAD"), link=True)
+    scene.app.rename(scene.app.with_name("app-new"))
+    assert_unnamed(under_run(symfs, scene.data)[0], scene.app)
+    assert_unnamed(through(symfs.mount(), scene.data), scene.app)
+
+
 def test_replaced_by_a_file_with_an_older_date(symfs, work):
     other = busy_program(work / "other/app", "-O2")
     scene = Scene(work, "none")

@@ -59,6 +59,24 @@ static int set_dir(const struct node *dir, const char *name, __typeof__(dir->loo
 	return 0;
 }
 
+static bool is_recorded(struct request *request, const char *path)
+{
+	auto_guard struct guard guard;
+
+	return guard_read(request, path, &guard);
+}
+
+/*
+ * perf takes what it finds under a path's name for that path's debug file, and without an id cannot
+ * check. So once a path has gone unanswered, no other image's debuglink may answer for it.
+ */
+static bool went_unanswered(struct request *request, const char *path)
+{
+	auto_free char *note = store_recall(&request->fs->store, "unanswered %s", path);
+
+	return note || is_recorded(request, path);
+}
+
 /* Here only a debuglink's name or one that ends in .debug is a file, so any path can be reached. */
 static LOOKUP(debug_lookup)
 {
@@ -79,7 +97,7 @@ static LOOKUP(debug_lookup)
 		if (error && dso.known)
 			note_miss(&dso, WANT_SYMBOLS);
 	}
-	if (error == -ENOENT && !dso.known)
+	if (error == -ENOENT && !dso.known && !went_unanswered(request, path))
 		error = beside_dir(request, parent, name, guess_from(name) == GUESS_DEBUG_FILE,
 				   &blob);
 	if (error != -ENOENT)
@@ -124,13 +142,6 @@ static bool is_fixed_dir(const struct request *request, const char *path)
 	       (mount && path_below(mount, path));
 }
 
-static bool is_recorded(struct request *request, const char *path)
-{
-	auto_guard struct guard guard;
-
-	return guard_read(request, path, &guard);
-}
-
 static int find_recorded(struct request *request, const struct node *dir, const char *name,
 			 const char *path, bool known_only, struct entry *out)
 {
@@ -149,6 +160,8 @@ static int find_recorded(struct request *request, const struct node *dir, const 
 		return set_dir(dir, name, mirror_lookup, out);
 	int error = set_image(&dso, dir, name, out);
 
+	if (error && guess_from(name) <= GUESS_DSO)
+		store_note(&request->fs->store, "", "unanswered %s", path);
 	if (error != -ENOENT || known_only)
 		return error;
 	if (guessed && !dso.ambiguous && there < 0 && may_be_made_up(request, name))
@@ -187,7 +200,8 @@ int mirror_find(struct request *request, const struct node *dir, const char *nam
 	}
 	if (is_joined_label(path))
 		return -ENOENT;
-	if (!beside_dir(request, *dir->path ? dir->path : "/", name, false, &blob))
+	if (!is_recorded(request, path) &&
+	    !beside_dir(request, *dir->path ? dir->path : "/", name, false, &blob))
 		return entry_set_file(out, dir, name, blob);
 	/* Whatever a client would look for in it, it finds somewhere else. */
 	if (streq(name, DEBUG_SUFFIX) && !recordings_have_dir(request, path))
