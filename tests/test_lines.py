@@ -201,8 +201,9 @@ def test_stale_dwo_leaves_lines_and_symbols(symfs, work):
         [(frames[-1][0], frames[0][1])] for frames in ask_llvm(reference, addresses)]
 
 
-def test_dwp_where_libdw_reads_it(symfs, work):
-    program, reference = build_split(work, "clang", 4)
+@pytest.mark.parametrize("version", [4, 5])
+def test_dwp_where_libdw_reads_it(symfs, work, version):
+    program, reference = build_split(work, "clang", version)
     dwos = list((work / "build").glob("*.dwo"))
     run("llvm-dwp", *dwos, "-o", work / "split.dwp")
     for dwo in dwos:

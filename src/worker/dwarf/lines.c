@@ -204,7 +204,7 @@ static Dwarf_Files *open_table(struct debug *debug, Dwarf_Die *root, struct mach
 	if (dwarf_formudata(dwarf_attr(root, DW_AT_stmt_list, &attribute), &offset) ||
 	    !read_header(section, offset, machine, &header))
 		return NULL;
-	/* Before 0.192 libdw makes and keeps all the rows even for this, unless it sees none. */
+	/* libdw 0.188 makes and keeps all the rows even for this, unless it sees none. */
 	store_length(debug, section, &header, header.length_without_program);
 	int failed = dwarf_getsrcfiles(root, &files, NULL);
 
