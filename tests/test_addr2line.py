@@ -152,6 +152,22 @@ def test_perf_gives_the_same_rows_under_run(symfs, work, command):
                      env={**os.environ, "PATH": path}).stdout == plain
 
 
+def test_run_has_perf_wait_for_a_slow_first_answer(symfs, work):
+    """Newer versions allow a second, which large DWARF takes just to unpack."""
+    record(work, build_busy(work / "bin/app"))
+    (work / "bin/addr2line").write_text(f"""#!/bin/sh
+while read -r line; do
+    [ "$line" = , ] || [ -e {work}/slept ] || {{ touch {work}/slept; sleep 1.5; }}
+    echo "$line"
+done | {ADDR2LINE} "$@"
+""")
+    (work / "bin/addr2line").chmod(0o755)
+    done = symfs.run("run", "--", PERF, *REPORTS[1], "--dsos", "app", cwd=work,
+                     env={**os.environ, "PERF_EXEC_PATH": str(work / "bin")})
+    assert (work / "slept").exists() and "inline.h:5" in done.stdout
+    assert "addr2line" not in done.stderr
+
+
 def names_by_binutils(file, addresses):
     return [[name for name, _ in frames] for frames in ask(["addr2line", "-e", file], addresses)]
 

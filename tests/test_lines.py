@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (build_id, by_path, compile_c, need, nm, output, parse_table, run, split_debug,
-                     wait_for, Frame)
+from harness import (ADDR2LINE, Frame, build_id, by_path, compile_c, need, nm, output, parse_table,
+                     run, split_debug, wait_for)
 from symbolizers import (ask, ask_llvm, ask_tree, build_classes, build_dwz_pair, build_inlined,
                          code_addresses, deepest, places)
 
@@ -228,7 +228,8 @@ def test_discarded_code_never_answers(symfs, work, linker, sections, version):
                         "-fno-ipa-icf", "-Wl,--gc-sections", sources=[source])
     assert "dead0" not in nm(program)
     kept = code_addresses(program, "main$", 100)
-    assert set(map(tuple, ask_tree(symfs, program, kept))) == {(("main", f"{program}-0.c:3"),)}
+    for answers in ask_tree(symfs, program, kept), ask([ADDR2LINE, "-e", program], kept):
+        assert set(map(tuple, answers)) == {(("main", f"{program}-0.c:3"),)}
     for frames in ask_tree(symfs, program, list(range(0, 0x5000, 67))):
         assert frames == [("main", f"{program}-0.c:3")] or frames[0][1] == "??:0"
         assert "dead" not in str(frames)

@@ -93,7 +93,7 @@ static void print_row(uint64_t shown, const char *function, const char *offset,
 		      const struct frame *place, const char *dso_name, struct buf *out)
 {
 	buf_printf(out, "0x%" PRIx64 "\t", shown);
-	buf_add_column(out, function && *function ? function : "??");
+	buf_add_column(out, *function ? function : "??");
 	buf_printf(out, "\t%s\t", offset);
 	buf_add_column(out, place && *place->file ? place->file : "??");
 	buf_printf(out, ":%" PRIu64 "\t", place ? place->line : 0);
@@ -103,7 +103,7 @@ static void print_row(uint64_t shown, const char *function, const char *offset,
 
 void addr_print_unknown(uint64_t shown, const char *dso_name, struct buf *out)
 {
-	print_row(shown, NULL, "-", NULL, dso_name, out);
+	print_row(shown, "", "-", NULL, dso_name, out);
 }
 
 void addr_print(const struct frames *frames, uint64_t shown, uint64_t address, const char *dso_name,

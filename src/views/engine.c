@@ -72,11 +72,12 @@ static int start(struct engine *engine, struct dso *dso)
 	int error = load_job(dso, &job);
 
 	for (int part = 0; !error && part < WANTS; part++) {
-		if (dso->parts[part] &&
-		    (error = source_bytes(dso->parts[part], store, &held[part])))
-			break;
-		for (int slot = 0; held[part] && slot < SLOTS; slot++)
-			if (job.inputs[slot] == dso->parts[part]->blob)
+		const struct source *source = dso->parts[part];
+
+		if (!source || (error = source_bytes(source, store, &held[part])))
+			continue;
+		for (int slot = 0; slot < SLOTS; slot++)
+			if (job.inputs[slot] == source->blob)
 				job.inputs[slot] = held[part];
 	}
 	struct message request = job_request(&job);

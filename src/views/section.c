@@ -11,7 +11,7 @@ static int make(struct subject *subject, const char *argument, struct blob **out
 			source ? elf_section_named(&source->probe.layout, argument) : NULL;
 		auto_unref struct blob *bytes = NULL;
 
-		if (!elf_section_has_bytes(section))
+		if (!section || !elf_section_has_bytes(section))
 			continue;
 		int error = source_bytes(source, &subject->request->fs->store, &bytes);
 

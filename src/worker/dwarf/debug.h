@@ -54,6 +54,8 @@ struct debug {
 	/* Only for a relocatable file: by section index, where libdwfl has put it. */
 	uint64_t *bases;
 	ranges_t code; /* the executable sections, at the DWARF's addresses */
+	/* These are only for answering addresses. */
+	struct symbol_table *symbols;
 	VEC(struct unit) units;
 	ranges_t ranges;
 };

@@ -63,6 +63,7 @@ int job_load(struct message *request, UNUSED struct message *reply)
 	nearest_open(request, &loaded.nearest);
 	if (request->fds[SLOT_DWARF] >= 0 && !(error = debug_open(request, &loaded.debug)))
 		index_units(&loaded.debug);
+	loaded.debug.symbols = &loaded.table;
 	return error;
 }
 

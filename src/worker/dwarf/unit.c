@@ -5,6 +5,7 @@
 #include "util/path.h"
 #include "worker/dwarf/debug.h"
 #include "worker/sandbox.h"
+#include "worker/symbols/table.h"
 #include "worker/worker.h"
 
 #define MAX_DEPTH 128
@@ -76,6 +77,39 @@ static void index_children(const struct debug *debug, struct unit *unit, Dwarf_D
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
+/* How far the unit's discarded sections reach, which all start at address 0. */
+static uint64_t discarded_end(const struct debug *debug, struct unit *unit)
+{
+	Dwarf_Addr base, start, end;
+	uint64_t furthest = 0;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(&unit->root, at, &base, &start, &end)) > 0;)
+		if (!start && !ranges_next(&debug->code, start, NULL))
+			furthest = MAX(furthest, end);
+	return furthest;
+}
+
+/*
+ * gold leaves a discarded function at its offset in its section, which may be an address of real
+ * code. Where that is possible, only the symbol table can tell the two apart.
+ */
+static void drop_discarded(const struct debug *debug, struct unit *unit)
+{
+	uint64_t doubtful_below = discarded_end(debug, unit);
+	size_t kept = 0;
+
+	vec_each(range, &unit->ranges) {
+		bool is_real = range->start >= doubtful_below;
+		const struct symbol *symbol =
+			is_real ? NULL : symbol_table_find(debug->symbols, range->start);
+
+		if (is_real || (symbol && symbol->address == range->start &&
+				(symbol->unsized || symbol->size == range->end - range->start)))
+			unit->ranges.items[kept++] = *range;
+	}
+	unit->ranges.count = kept;
+}
+
 Dwarf_Die *unit_function_at(const struct debug *debug, struct unit *unit, uint64_t address)
 {
 	const struct range *range;
@@ -89,6 +123,8 @@ Dwarf_Die *unit_function_at(const struct debug *debug, struct unit *unit, uint64
 			find_tree(unit);
 		unit->functions.count = unit->ranges.count = 0;
 		index_children(debug, unit, &unit->tree, 0);
+		if (!debug->bases)
+			drop_discarded(debug, unit);
 		ranges_sort(&unit->ranges);
 		worker_progress(0, 0);
 	}
