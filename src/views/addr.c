@@ -119,9 +119,9 @@ void addr_print(const struct frames *frames, uint64_t shown, uint64_t address, c
 		str_format("0x%" PRIx64,
 			   address - (has_symbol ? frames->symbol_start : frames->function_start));
 
-	for (size_t i = 0; i + 1 < count; i++)
-		print_row(shown, frames->stack.items[i].pretty, "inlined", &frames->stack.items[i],
-			  dso_name, out);
+	vec_each(frame, &frames->stack)
+		if (frame != outermost)
+			print_row(shown, frame->pretty, "inlined", frame, dso_name, out);
 	print_row(shown, function, *function ? offset : "-", outermost, dso_name, out);
 }
 
