@@ -176,6 +176,8 @@ def test_100000_distinct_lookups(symfs, work):
     kinds = {"buildid": "{:040x}", ".": "gone{}", f"{by_path(image)}/addr": "{:#x}",
              ".debug/.build-id/ab": "{:038x}"}
 
+    each = 3000 if SANITIZED else 25_000  # a sanitizer's heap cannot be held to a budget
+
     def look(folder, form, numbers):
         parent = os.open(mounted / folder, os.O_PATH)
         for number in numbers:
@@ -183,7 +185,7 @@ def test_100000_distinct_lookups(symfs, work):
                 os.lstat(form.format(number), dir_fd=parent)
         os.close(parent)
 
-    for lane in [in_background(look, *kind, range(half, 25_000, 2))
+    for lane in [in_background(look, *kind, range(half, each, 2))
                  for kind in kinds.items() for half in (0, 1)]:
         lane.result(230)
     wait_for(lambda: held(mounted)[1] < 32 and (SANITIZED or heap(mounted) < 16 * MIB), 20)

@@ -154,7 +154,7 @@ void inodes_enter(struct inodes *inodes, const struct inode *parent, const struc
 		inode = add(inodes, key, entry);
 	touch(inodes, inode);
 	inode->lookups++;
-	if (entry->live && entry->type == S_IFREG && entry->blob->in_memory) {
+	if (entry->live && entry->type == S_IFREG && entry->blob && entry->blob->in_memory) {
 		unpark(inodes, inode);
 		inode->parked = object_ref(entry->blob);
 		inode->parked_at = clock_ms();
