@@ -144,9 +144,10 @@ def debuginfod_scan(directory: str, database: Path) -> float:
 def index(bench: Bench, _: Inputs) -> Iterator[Result]:
     database = bench.scratch / "debuginfod.sqlite"
     listing: list[Word] = [bench.program, "ls", "--search=/usr", "buildid"]
-    ours = set(output(*listing).split())
-    times = race(bench.from_nothing(cpu_of(trial(*listing))),
+    timed(*listing)  # for the page cache
+    times = race(bench.from_nothing(cpu_of(trial(*listing, sink=bench.scratch / "ids"))),
                  {"debuginfod -F": cpu_of(lambda: debuginfod_scan("/usr", database))})
+    ours = set((bench.scratch / "ids").read_text().split())
     with closing(sqlite3.connect(database)) as tables:
         query = "select name from sqlite_master where name like 'buildids%\\_buildids' escape '\\'"
         table = tables.execute(query).fetchone()[0]
@@ -158,8 +159,10 @@ def index(bench: Bench, _: Inputs) -> Iterator[Result]:
 def deb(bench: Bench, inputs: Inputs) -> Iterator[Result]:
     package = inputs.deb("ceph-osd-dbg")
     unpacked = bench.scratch / "unpacked"
-    others = set(output(bench.program, "ls", "buildid").split())
-    listing: list[Word] = [bench.program, "ls", f"--search={package}", "buildid"]
+    # The ids of live processes come and go between two listings.
+    usual: list[Word] = [bench.program, "ls", "--without=process", "buildid"]
+    listing = [*usual, f"--search={package}"]
+    others = set(output(*usual).split())
 
     def unpack() -> float:
         shutil.rmtree(unpacked, ignore_errors=True)
