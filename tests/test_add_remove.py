@@ -73,6 +73,25 @@ def test_a_poorer_copy_does_not_replace_a_richer(symfs, work):
     assert symfs.bytes(f"buildid/{build_id(app)}/executable") == full
 
 
+def test_a_debug_file_first_and_then_its_image(symfs, work):
+    app = compile_c(work / "app")
+    debug = split_debug(app)
+    symfs.run("add", debug, app)
+    dso, contents = f"buildid/{build_id(app)}", debug.read_bytes()
+    debug.unlink()
+    assert symfs.info(dso)["path"] == str(app) and symfs.bytes(f"{dso}/debuginfo") == contents
+
+
+def test_remove_takes_every_copy_of_the_build_and_no_other(symfs, work):
+    app, other = compile_c(work / "a/app"), compile_c(work / "a/other", "-O0")
+    symfs.run("add", other)
+    before = cache_files(work)
+    for path in (app, shutil.copy(app, work / "twin")):
+        run(PERF, "buildid-cache", "-a", path)
+    symfs.run("remove", build_id(app))
+    assert cache_files(work) == before
+
+
 def test_an_add_that_fails_half_way_leaves_no_entry(symfs, work):
     app = compile_c(work / "app")
 

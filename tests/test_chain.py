@@ -175,6 +175,14 @@ def test_a_compressed_module_in_a_folder_or_a_package(symfs, work, tool, suffix)
             assert symfs.bytes(f"{dso}/executable", f"--search={source}") == module.read_bytes()
 
 
+def test_a_path_by_its_base_name_or_not_at_all(symfs, work):
+    app = compile_c(work / "found/app")
+    search = f"--search={app.parent}"
+    assert symfs.info("path/long/gone/data/app", search)["build_id"] == build_id(app)
+    assert "path/usr/bin/typo/lookup shows" in symfs.error("path/usr/bin/typo/symbols", search)
+    assert {step.verdict for step in symfs.lookup("path/usr/bin/typo", search)} == {"missing"}
+
+
 def test_a_foreign_root(symfs, work):
     root = work / "root"
     app = compile_c(root / "opt/deep/app", cc="aarch64-linux-gnu-gcc")

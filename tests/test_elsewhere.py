@@ -100,6 +100,43 @@ def test_replaced_by_a_file_with_an_older_date(symfs, work):
     assert "was replaced after the recording" in said
 
 
+def test_overwritten_in_place_with_its_date_kept(symfs, work):
+    other = busy_program(work / "other/app", "-static")
+    scene = Scene(work, "none")
+    run("cp", "-p", other, scene.app)
+    assert_unnamed(under_run(symfs, scene.data)[0], scene.app)
+
+
+def test_a_date_in_the_future_is_no_change(symfs, work):
+    app = busy_program(work / "app")
+    run("touch", "-d", "+1 hour", app)
+    data = record(work / "perf.data", app, ids="none")
+    assert under_run(symfs, data)[0] == plain(data)
+
+
+@pytest.mark.parametrize("words", [["-fi", "new"], ["-inew"], ["--inp", "new"], ["--input=new"], []])
+def test_run_goes_by_the_recording_that_perf_reads(symfs, work, words):
+    app = busy_program(work / "app", "-DPAD")
+    record(work / "perf.data", app, cache=True)
+    app.unlink()
+    data = record(work / "new", busy_program(app), ids="none")
+    piped = run(PERF, "inject", "-i", data, "-o", "-", text=False).stdout
+    command = [PERF, "script", "-F", "ip,sym,dso", *words]
+    options = {"cwd": work, "text": False, **({} if words else {"input": piped})}
+    assert symfs.run("run", *command, **options).stdout == run(*command, **options).stdout
+    assert b" grind " in run(*command, **options).stdout
+
+
+@pytest.mark.parametrize("words", [[], ["perf.data"], ["-c", "ratio"]])
+def test_perf_diff_does_not_give_the_baseline_the_new_builds_names(symfs, work, words):
+    app = busy_program(work / "app")
+    record(work / "perf.data.old", app, ids="none")
+    app.unlink()
+    record(work / "perf.data", busy_program(app, "-DPAD"))
+    done = symfs.run("run", PERF, "diff", *words, cwd=work)
+    assert "[.] grind" in done.stdout and "impostor" not in done.stdout
+
+
 def test_a_namesake_has_to_fit_the_recorded_mapping(symfs, work):
     busy_program(work / "found2/app", "-static")
     scene = Scene(work, "none")

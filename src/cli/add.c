@@ -84,6 +84,20 @@ static int put_link(const char *link, const char *target)
 		       : last_error();
 }
 
+/* An entry that had only a debug file was filed under that file's path. Returns whether it moved.
+ */
+static bool move_to_image(struct dso *dso, const char *link, const char *entry)
+{
+	auto_free char *image = path_join(link, "elf");
+	auto_free char *parent = path_dir(entry);
+	auto_free char *now = realpath(link, NULL);
+	auto_free char *cache = realpath(dso->request->fs->config.buildid_dir, NULL);
+
+	return dso->kind == DSO_USER && source_has(dso->named, ELF_IMAGE) && access(image, F_OK) &&
+	       now && cache && path_below(now, cache) && !host_make_dirs(parent, 0755) &&
+	       rename(now, entry) == 0;
+}
+
 static int put_dso(struct dso *dso, const char *fallback_path, struct blob *kallsyms)
 {
 	const char *dir = dso->request->fs->config.buildid_dir;
@@ -108,7 +122,7 @@ static int put_dso(struct dso *dso, const char *fallback_path, struct blob *kall
 	if (exists && !S_ISDIR(status.st_mode) && stat(entry, &status) == 0 &&
 	    S_ISREG(status.st_mode))
 		return 0;
-	exists = exists && S_ISDIR(status.st_mode);
+	exists = exists && S_ISDIR(status.st_mode) && !move_to_image(dso, link, entry);
 	if (!(error = put_files(dso, exists ? link : entry, kallsyms)) && !exists)
 		error = put_link(link, target);
 	if (error)

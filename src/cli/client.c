@@ -1,25 +1,42 @@
 #include "cli/client.h"
 
+#include <unistd.h>
+
+#include "cli/options.h"
+#include "format/magic.h"
+#include "util/io.h"
 #include "util/path.h"
 
-/* The second word is needed where the first has commands of its own. */
-static const struct {
-	const char *first, *second;
+static const struct subcommand {
+	const char *first;
+	const char *second; /* where the first has commands of its own */
+	const char
+		*switches; /* the letters that take no value, and so may come before the i of -i */
 } takes_symfs[] = {
-	{"report", NULL},    {"script", NULL},	    {"annotate", NULL},	   {"diff", NULL},
-	{"timechart", NULL}, {"sched", "timehist"}, {"kwork", "timehist"}, {"mem", "report"},
+	{"report", NULL, "bDfGImnqTUvx"}, {"script", NULL, "aDdfGILlv"},
+	{"annotate", NULL, "DflmnPqv"},	  {"diff", NULL, ""},
+	{"timechart", NULL, "fPTt"},	  {"sched", "timehist", "Dfv"},
+	{"kwork", "timehist", "Dfv"},	  {"mem", "report", "DfpU"},
 };
 
-/* The value, if the word at `at` is this option in any of its spellings. */
-static const char *value_of(const strings_t *words, size_t at, const char *brief, const char *full)
+/* The value that is joined to the word at `at`, else the next word. */
+static const char *value_after(const strings_t *words, size_t at, const char *joined)
 {
-	const char *word = words->items[at], *rest = after_prefix(word, full);
+	return *joined ? joined : at + 1 < words->count ? words->items[at + 1] : "";
+}
 
-	if (streq(word, full) || (brief && streq(word, brief)))
-		return at + 1 < words->count ? words->items[at + 1] : NULL;
-	if (rest && *rest == '=')
-		return rest + 1;
-	return brief ? after_prefix(word, brief) : NULL;
+/* perf takes -i in a bundle, and any unambiguous start of --input. NULL for another word. */
+static const char *input_at(const strings_t *words, size_t at, const char *switches)
+{
+	const char *word = words->items[at];
+	size_t length = strcspn(word, "=");
+
+	if (length >= strlen("--inp") && strncmp(word, "--input", length) == 0)
+		return value_after(words, at, word + length + (word[length] == '='));
+	if (*word != '-')
+		return NULL;
+	word += 1 + strspn(word + 1, switches);
+	return *word == 'i' ? value_after(words, at, word + 1) : NULL;
 }
 
 /* perf's own options come before its command. Returns where that is. */
@@ -31,7 +48,8 @@ static size_t skip_global_options(const strings_t *words, struct client *client)
 		const char *word = words->items[at];
 
 		if (after_prefix(word, "--buildid-dir"))
-			client->buildid_dir = value_of(words, at, NULL, "--buildid-dir");
+			client->buildid_dir = value_after(
+				words, at, strchr(word, '=') ? strchr(word, '=') + 1 : "");
 		at += streq(word, "--buildid-dir") || streq(word, "--debug") ||
 		      streq(word, "--debugfs-dir") || streq(word, "--debug-file");
 	}
@@ -45,21 +63,45 @@ static size_t find_word(const strings_t *words, size_t from, const char *word)
 	return from;
 }
 
-static void find_recordings(const strings_t *words, size_t command, struct client *client)
+/* perf has its own words for a file that is missing, or is no recording. */
+static void add_recording(struct client *client, const char *typed)
 {
-	bool is_diff = streq(words->items[command], "diff");
+	auto_free char *path = recording_file(typed);
+	auto_close int fd = host_open_file(HOST_ROOT, path, NULL);
+	char head[8] = {0};
 
-	for (size_t at = command + 1; at < words->count; at++) {
-		const char *input = value_of(words, at, "-i", "--input");
+	if (fd >= 0 && io_read_at(fd, head, sizeof(head), 0) > 0 &&
+	    magic_of(head, sizeof(head)) == MAGIC_PERF_DATA)
+		strings_add(&client->recordings, path);
+}
 
-		/* Which of diff's words are files shows when they are opened. */
-		if (is_diff ? *words->items[at] != '-' : input != NULL)
-			strings_add(&client->recordings, is_diff ? words->items[at] : input);
-	}
-	if (is_diff && !client->recordings.count)
-		strings_add(&client->recordings, "perf.data.old");
-	if (client->recordings.count < (is_diff ? 2 : 1))
-		strings_add(&client->recordings, "perf.data");
+static void find_input(const strings_t *words, size_t command, const char *switches,
+		       struct client *client)
+{
+	struct stat input;
+	/* Without -i, perf reads a pipe if it has one, and perf.data is then some other recording.
+	 */
+	const char *typed =
+		fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode) ? "-" : "perf.data";
+
+	for (size_t at = command + 1; at < words->count; at++)
+		if (input_at(words, at, switches))
+			typed = input_at(words, at, switches);
+	if (*typed && !streq(typed, "-"))
+		add_recording(client, typed);
+}
+
+/* Which words are files, and not the values of options, shows when they are opened. */
+static void find_compared(const strings_t *words, size_t command, struct client *client)
+{
+	for (size_t at = command + 1; at < words->count; at++)
+		add_recording(client, words->items[at]);
+	size_t given = client->recordings.count;
+
+	if (given < 2)
+		add_recording(client, "perf.data.old");
+	if (given < 1)
+		add_recording(client, "perf.data");
 }
 
 static void recognise_perf(const strings_t *words, struct client *client)
@@ -79,7 +121,10 @@ static void recognise_perf(const strings_t *words, struct client *client)
 		if (streq(words->items[command], takes_symfs[i].first) && last < words->count) {
 			client->kind = CLIENT_PERF;
 			client->insert_at = last + 1;
-			find_recordings(words, command, client);
+			if (streq(takes_symfs[i].first, "diff"))
+				find_compared(words, command, client);
+			else
+				find_input(words, command, takes_symfs[i].switches, client);
 		}
 	}
 }

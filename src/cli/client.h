@@ -10,7 +10,7 @@ struct client {
 		CLIENT_GDB
 	} kind;
 	size_t insert_at;	 /* where our arguments go */
-	strings_t recordings;	 /* as typed */
+	strings_t recordings;	 /* those that perf will read, by absolute path */
 	const char *buildid_dir; /* perf's --buildid-dir, or NULL */
 };
 

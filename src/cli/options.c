@@ -33,6 +33,14 @@ char *absolute_path(const char *path)
 	return real ? real : path_normal(here ? here : "/", path);
 }
 
+char *recording_file(const char *path)
+{
+	auto_free char *whole = absolute_path(path);
+	auto_free char *inside = path_join(whole, "data");
+
+	return access(inside, F_OK) ? take(whole) : take(inside);
+}
+
 static int bad_value(const struct option *option, const char *value, const char *wanted)
 {
 	return fail(-EINVAL, "%s takes %s, not '%s'", option->name, wanted, value);
@@ -67,6 +75,14 @@ static int add_path(UNUSED const struct option *option, const char *value, void 
 	if (!strings_contain(field, path))
 		strings_add(field, path);
 	return 0;
+}
+
+static int add_recording(const struct option *option, const char *value, void *field)
+{
+	auto_free char *typed = typed_path(value);
+	auto_free char *file = recording_file(typed);
+
+	return add_path(option, file, field);
 }
 
 static int set_flag(UNUSED const struct option *option, UNUSED const char *value, void *field)
@@ -166,7 +182,7 @@ static const struct option table[] = {
 	{"root", "DIR", false, set_path, AT(root), "the target's root file system"},
 	{"debug_dir", "DIR", false, add_path, AT(debug_dirs), "where separate debug files are"},
 	{"buildid_dir", "DIR", false, set_path, AT(buildid_dir), "perf's build-id cache (~/.debug)"},
-	{"perf_data", "FILE", false, add_path, AT(perf_data), "a recording, to say what each path was"},
+	{"perf_data", "FILE", false, add_recording, AT(perf_data), "a recording, to say what each path was"},
 	{"kallsyms", "FILE", false, set_path, AT(kallsyms), "a saved /proc/kallsyms"},
 	{"unrestrict_kptr", NULL, false, set_flag, AT(unrestrict_kptr), "lower kptr_restrict to open kallsyms"},
 	{"debuginfod", "URLS", true, set_servers, AT(debuginfod), "download what is missing"},

@@ -28,3 +28,5 @@ int options_unknown(const char *word);
 void options_print_help(FILE *to);
 /* From the current directory, without resolving links. */
 char *absolute_path(const char *path);
+/* The same for a recording. Of one made with --threads, the file that has its build ids. */
+char *recording_file(const char *path);

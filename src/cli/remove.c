@@ -5,28 +5,48 @@
 #include "format/build_id.h"
 #include "format/perf_cache.h"
 #include "host/id_tree.h"
-#include "util/path.h"
 
 #define SHORTEST_PREFIX 4
 
-/* Removes the entry at a path below `dir`, and then each directory that this leaves empty. */
-static int remove_below(int dir, struct span rest)
+struct sweep {
+	const char *id;
+	int error;
+};
+
+static bool sweep_dir(struct sweep *sweep, int dir, const char *own_name);
+
+static void remove_name(struct sweep *sweep, int dir, const char *name, int flags)
 {
-	auto_free char *name = span_copy(span_next_field(&rest, '/'));
+	if (unlinkat(dir, name, flags) && errno != ENOENT && errno != ENOTEMPTY && !sweep->error)
+		sweep->error = last_error();
+}
+
+/* Returns whether the build was at or below this name. `above` is the name of `dir`. */
+static bool sweep_name(struct sweep *sweep, int dir, const char *above, const char *name)
+{
+	auto_free char *joined = str_format("%s%s", above, name); /* as in .build-id/xx/rest */
+	bool is_entry = build_id_matches(name, sweep->id) || streq(joined, sweep->id);
 	struct stat status;
 	auto_close int inner = host_open_entry(dir, name, S_IFDIR, &status);
-	int error = 0;
 
-	if (inner < 0)
-		return rest.size || unlinkat(dir, name, 0) == 0 || errno == ENOENT ? 0
-										   : last_error();
-	if (rest.size)
-		error = remove_below(inner, rest);
-	for (const char *const *file = perf_cache_files; !rest.size && !error && *file; file++)
-		if (unlinkat(inner, *file, 0) && errno != ENOENT)
-			error = last_error();
-	unlinkat(dir, name, AT_REMOVEDIR);
-	return error;
+	if (!is_entry && (inner < 0 || !sweep_dir(sweep, inner, name)))
+		return false;
+	for (const char *const *file = perf_cache_files; is_entry && inner >= 0 && *file; file++)
+		remove_name(sweep, inner, *file, 0);
+	remove_name(sweep, dir, name, inner < 0 ? 0 : AT_REMOVEDIR);
+	return true;
+}
+
+/* perf files a build under each path that it was seen at, and links to only one of them. */
+static bool sweep_dir(struct sweep *sweep, int dir, const char *own_name)
+{
+	auto_strings strings_t names = {0};
+	bool found = false;
+
+	host_list(dir, ".", &names);
+	vec_each(name, &names)
+		found |= sweep_name(sweep, dir, own_name, *name);
+	return found;
 }
 
 static int find_id(const char *dir, const char *word, char **id)
@@ -63,16 +83,10 @@ static int remove_id(struct request *request, const char *word)
 
 	if (error)
 		return error;
-	auto_free char *link = build_id_path(dir, id, "");
-	auto_free char *parent = path_dir(link);
-	auto_free char *text = id_tree_link(HOST_ROOT, dir, id);
-	auto_free char *target = text ? path_normal(parent, text) : NULL;
-	const char *inside = target ? path_below(target, dir) : NULL;
+	struct sweep sweep = {id, 0};
 
-	error = remove_below(top, span_of(path_below(link, dir) + 1));
-	if (!error && inside && *inside && build_id_matches(path_base(inside), id))
-		error = remove_below(top, span_of(inside + 1));
-	return error;
+	sweep_dir(&sweep, top, "");
+	return sweep.error;
 }
 
 int command_remove(struct symfs *fs, struct options *options)

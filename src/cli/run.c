@@ -8,7 +8,6 @@
 #include "cli/advice.h"
 #include "cli/client.h"
 #include "cli/commands.h"
-#include "format/magic.h"
 #include "fuse/mount.h"
 #include "host/mounts.h"
 #include "util/io.h"
@@ -20,21 +19,6 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 #define EXIT_SIGNALLED 128
-
-static void use_recordings(struct config *config, const struct client *client)
-{
-	vec_each(typed, &client->recordings) {
-		auto_free char *path = absolute_path(*typed);
-		auto_close int fd = streq(*typed, "-") ? -1 : host_open_file(HOST_ROOT, path, NULL);
-		char head[8] = {0};
-
-		/* perf has its own words for a file that is missing, or is no recording. */
-		if (fd >= 0 && io_read_at(fd, head, sizeof(head), 0) > 0 &&
-		    magic_of(head, sizeof(head)) == MAGIC_PERF_DATA &&
-		    !strings_contain(&config->perf_data, path))
-			strings_add(&config->perf_data, path);
-	}
-}
 
 static int make_private_dir(char **out)
 {
@@ -187,7 +171,9 @@ int command_run(struct symfs *fs, struct options *options)
 	struct mount *mount;
 
 	client_recognise(&options->operands, &client);
-	use_recordings(&fs->config, &client);
+	vec_each(path, &client.recordings)
+		if (!strings_contain(&fs->config.perf_data, *path))
+			strings_add(&fs->config.perf_data, *path);
 	if (client.buildid_dir && !options->buildid_dir_given)
 		fs->config.buildid_dir = absolute_path(client.buildid_dir);
 	sigemptyset(&blocked);

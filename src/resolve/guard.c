@@ -10,6 +10,9 @@ static bool is_later(struct timespec a, struct timespec b)
 struct reading {
 	struct guard *guard;
 	bool recorded, several_inodes;
+	/* The recording being read, and whether it or an earlier one gave the path no id. */
+	struct timespec current;
+	bool current_has_id, one_lacks_id;
 };
 
 static void merge(void *context, const struct recorded *file, struct timespec written)
@@ -19,6 +22,12 @@ static void merge(void *context, const struct recorded *file, struct timespec wr
 
 	if (!reading->recorded || is_later(guard->written, written))
 		guard->written = written;
+	if (memcmp(&written, &reading->current, sizeof(written)) != 0) {
+		reading->one_lacks_id |= reading->recorded && !reading->current_has_id;
+		reading->current = written;
+		reading->current_has_id = false;
+	}
+	reading->current_has_id |= file->id != NULL;
 	reading->recorded = true;
 	if (file->id && guard->id)
 		guard->ambiguous |= !build_id_matches(guard->id, file->id);
@@ -45,19 +54,19 @@ static void look_at_host(struct guard *guard, const char *path)
 		return;
 	}
 	guard->is_host_file = guard->host.st_ino == guard->inode;
-	if (is_later(guard->host.st_mtim, guard->written))
+	/* The ctime too, since a clock that is ahead gives files an mtime in the future. */
+	if (is_later(guard->host.st_mtim, guard->written) &&
+	    is_later(guard->host.st_ctim, guard->written))
 		guard->host_change = "was modified";
 	/* A package manager keeps a new file's old mtime. */
 	else if (guard->inode && !guard->is_host_file && guard->host.st_dev == guard->device &&
 		 is_later(guard->host.st_ctim, guard->written))
 		guard->host_change = "was replaced";
-	if (guard->host_change) {
-		struct reader reader = reader_of_fd(&fd, guard->host.st_size);
-		auto_probe struct elf_probe probe;
+	struct reader reader = reader_of_fd(&fd, guard->host.st_size);
+	auto_probe struct elf_probe probe;
 
-		elf_probe_read(&reader, &probe);
-		guard->host_id = take(probe.id);
-	}
+	elf_probe_read(&reader, &probe);
+	guard->host_id = take(probe.id);
 }
 
 bool guard_read(struct request *request, const char *path, struct guard *guard)
@@ -67,8 +76,13 @@ bool guard_read(struct request *request, const char *path, struct guard *guard)
 	*guard = (struct guard){0};
 	recordings_each_at(request, path, merge, &reading);
 	guard->ambiguous |= reading.several_inodes && !guard->id;
-	if (reading.recorded && !guard->id && *path == '/')
-		look_at_host(guard, path);
+	if (!reading.recorded || *path != '/' || (reading.current_has_id && !reading.one_lacks_id))
+		return reading.recorded;
+	look_at_host(guard, path);
+	/* One recording's id holds for another only if the host has had that file all along. */
+	guard->ambiguous |= guard->id &&
+			    (guard->host_change || !guard->is_host_file || reading.several_inodes ||
+			     !build_id_matches(guard->host_id, guard->id));
 	return reading.recorded;
 }
 
@@ -114,15 +128,13 @@ char *guard_objection(const struct guard *guard, const struct source *source)
 
 	if (guard->host_change && is_host)
 		return str_format("it %s after the recording was written", guard->host_change);
-	if (build_id_matches(source->probe.id, guard->host_id) && is_newer)
+	if (guard->host_change && build_id_matches(source->probe.id, guard->host_id) && is_newer)
 		return str_format("it is a copy of a file that %s after the recording",
 				  guard->host_change);
 	if (guard->inode && source->inode != guard->inode && (guard->needs_inode || was_live))
 		return str_copy("it does not have the recorded inode");
-	if (was_live && is_newer)
+	if (was_live && is_newer && !is_host)
 		return str_copy("it was modified after the recording was written");
-	if (guard->inode && source->inode == guard->inode && (is_host || was_live))
-		return NULL;
 	if (guard->end_offset && source_has(source, ELF_IMAGE) &&
 	    !fits_mapping(guard, &source->probe.layout))
 		return str_copy("its code does not fit the recorded mapping");

@@ -13,7 +13,7 @@ struct guard {
 
 	/* The host's file at the path, if there is one. */
 	struct stat host;
-	char *host_id;		 /* only if it has changed */
+	char *host_id;
 	bool is_host_file;	 /* it has the recorded inode */
 	const char *host_change; /* how it has changed since, or NULL */
 

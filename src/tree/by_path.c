@@ -15,6 +15,21 @@ static bool is_remembered(struct request *request, const char *path)
 	return listing.found.count > 0;
 }
 
+static bool is_file_view(const char *name)
+{
+	for (const struct view *const *view = dso_views; *view; view++)
+		if ((*view)->argument == NO_ARGUMENT && streq((*view)->name, name))
+			return true;
+	return false;
+}
+
+/* A directory that was made up may have been meant as a DSO, which is then one that is missing. */
+static LOOKUP(made_up_lookup)
+{
+	return is_file_view(name) ? views_lookup(request, dir, dso_views, name, out)
+				  : path_lookup(request, dir, name, out);
+}
+
 LOOKUP(path_lookup)
 {
 	auto_free char *whole = node_child_path(dir, name);
@@ -44,6 +59,6 @@ LOOKUP(path_lookup)
 	if (exact || dso.known || dso.ambiguous || is_remembered(request, path))
 		entry_set_dso(out, dir, name, BY_PATH, path);
 	else if (there < 0 && may_be_made_up(request, name))
-		entry_set_dir(out, dir, name, path_lookup, NULL);
+		node_set_text(entry_set_dir(out, dir, name, made_up_lookup, NULL), BY_PATH, path);
 	return out->node ? 0 : -ENOENT;
 }
