@@ -1,5 +1,8 @@
 #include "format/magic.h"
 
+#define ZLIB_CONST
+#include <zlib.h>
+
 #define AT(offset, text) offset, sizeof(text) - 1, text
 
 static const struct {
@@ -35,7 +38,27 @@ bool magic_is_codec(enum magic magic)
 	return magic == MAGIC_GZIP || magic == MAGIC_XZ || magic == MAGIC_ZSTD;
 }
 
-bool magic_is_container(enum magic magic)
+/* A tree has thousands of gzipped manual pages, and a few hundred bytes of each rule it out. */
+static bool is_gzipped_other(const void *bytes, size_t size)
 {
-	return magic >= MAGIC_GZIP && magic <= MAGIC_RPM;
+	uint8_t inside[MAGIC_BYTES];
+	z_stream stream = {.next_in = bytes,
+			   .avail_in = size,
+			   .next_out = inside,
+			   .avail_out = sizeof(inside)};
+	int status = inflateInit2(&stream, 16 + MAX_WBITS) == Z_OK ? inflate(&stream, Z_SYNC_FLUSH)
+								   : Z_MEM_ERROR;
+	enum magic magic = magic_of(inside, stream.total_out);
+
+	inflateEnd(&stream);
+	return (status == Z_STREAM_END || !stream.avail_out) && magic != MAGIC_ELF &&
+	       magic != MAGIC_TAR;
+}
+
+bool magic_may_contain_elf(const void *bytes, size_t size)
+{
+	enum magic magic = magic_of(bytes, size);
+
+	return magic == MAGIC_GZIP ? !is_gzipped_other(bytes, size)
+				   : magic > MAGIC_GZIP && magic <= MAGIC_RPM;
 }

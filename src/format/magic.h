@@ -24,5 +24,5 @@ enum magic {
 enum magic magic_of(const void *bytes, size_t size);
 /* One of the three ways in which a single ELF file comes compressed. */
 bool magic_is_codec(enum magic magic);
-/* Something that may have ELF files inside it. */
-bool magic_is_container(enum magic magic);
+/* Whether a file that starts so may have ELF files inside it. */
+bool magic_may_contain_elf(const void *bytes, size_t size);

@@ -197,7 +197,7 @@ static struct scanned *describe(const struct scanner *scanner, int fd, const str
 	file.fd = fd;
 	file.head_size = MAX(got, 0);
 	bool is_archive =
-		scanner->plan->archives && magic_is_container(magic_of(file.head, file.head_size));
+		scanner->plan->archives && magic_may_contain_elf(file.head, file.head_size);
 	int error = is_archive
 			    ? 0
 			    : member_describe(&(struct reader){read_headed, &file, status->st_size},

@@ -48,6 +48,9 @@ static void add_listed(struct index *index, const char *field)
 /* Headers lie at both ends of an ELF file, so it is read through scratch space. */
 static int describe(struct package *package, const char *name, int scratch, struct member *member)
 {
+	if (ends_with(name,
+		      ".class")) /* nearly all of a jar, and dear to inflate just for a look */
+		return -ENOEXEC;
 	int error = package_extract(package, scratch);
 	off_t size = error == -ENOEXEC ? 0 : lseek(scratch, 0, SEEK_CUR);
 	struct reader reader = reader_of_fd(&scratch, size);
