@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from harness import (LIBRARY_C, MAIN_C, build_id, by_path, compile_c, is_mounted, need_root, nm,
-                     run, split_debug, wait_for)
+from harness import (LIBRARY_C, MAIN_C, build_id, by_path, compile_c, is_mounted, need, need_fuse,
+                     need_root, nm, run, split_debug, wait_for)
 from hazards import (ABSENT, ALONE, Reply, Server, faulty_parsers, finish, in_background,
                      is_running, mount, names, outcome, steps, stopped_worker, with_fault, within,
                      workers)
@@ -172,6 +172,8 @@ def test_a_stalled_parser_times_out_and_is_tried_again(symfs, work):
 
 
 def test_a_file_system_that_stops_answering_times_out(symfs, work):
+    need_fuse()
+    need("bindfs")
     image = compile_c(work / "app")
     (work / "under").mkdir()
     shutil.copy(image, work / "under")

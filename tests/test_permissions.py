@@ -26,7 +26,7 @@ def refused(path, **identity):
 
 def told(*paths):
     """All that the guest learns from listing or reading these, without the names it gave."""
-    return "".join(as_guest("sh", "-c", 'cd "$0" && ls -l || cat "$0"', path).stdout
+    return "".join(as_guest("sh", "-c", 'cd "$0" && ls -a || cat "$0"', path).stdout
                    for path in paths)
 
 
@@ -87,7 +87,7 @@ def test_a_private_program_by_any_of_its_names(share, secret, closed):
     if closed == "file":
         secret.parent.chmod(0o755)
         secret.chmod(0o700)
-    mounted = share(f"--search={secret.parent}")
+    mounted = share(f"--search={secret.parent}", "--without=process")
     for path in names_of(secret):
         with (mounted / path).open("rb") as file:
             assert file.read()

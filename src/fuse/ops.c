@@ -145,7 +145,7 @@ static int add_reader(struct mount *mount, struct inode *inode, struct blob *blo
 
 static void remove_reader(struct mount *mount, struct inode *inode)
 {
-	auto_unref struct inode *held = inode;
+	UNUSED auto_unref struct inode *held = inode;
 	LOCK_SCOPE(&inode->opening);
 
 	inodes_count_handle(&mount->inodes, inode, -1);
