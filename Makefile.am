@@ -32,7 +32,7 @@ guide_DATA = $(wildcard $(srcdir)/docs/*.md)
 
 # The source tree may be read-only. For some of the tests only: make check PYTEST_FLAGS='-k perf'
 check-local: all
-	BUILDDIR='$(abs_builddir)' PYTHONDONTWRITEBYTECODE=1 \
+	BUILDDIR='$(abs_builddir)' PYTHONDONTWRITEBYTECODE=1 env --default-signal=INT \
 		$(PYTHON) -m pytest -p no:cacheprovider $(PYTEST_FLAGS) $(srcdir)/tests
 
 # For clang-tidy, which runs in another directory.

@@ -137,11 +137,11 @@ def test_the_tarball_builds_without_the_optional_libraries(symfs, work):
     assert has_malloc(output(program, "cat", "dso/libc.so/symbols"))
     assert files_in(work / "source/tests") >= {path.name for path in TOP.glob("tests/*.py")}
 
-    compile_c(work / "gone/app")
-    run("tar", "-cf", work / "app.tar", "-C", work / "gone", "app")
+    compile_c(work / "gone/only-archived")
+    run("tar", "-cf", work / "app.tar", "-C", work / "gone", "only-archived")
     shutil.rmtree(work / "gone")
     for library, option in {"libarchive": f"--search={work}/app.tar",
                             "libdebuginfod": f"--debuginfod=file://{work}"}.items():
         assert f"-{library}" in output(program, "--version").split()
-        done = run(program, "cat", option, "dso/app/symbols", check=False)
+        done = run(program, "cat", option, "dso/only-archived/symbols", check=False)
         assert done.returncode and f"--with-{library}" in done.stderr
