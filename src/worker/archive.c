@@ -48,8 +48,8 @@ static void add_listed(struct index *index, const char *field)
 /* Headers lie at both ends of an ELF file, so it is read through scratch space. */
 static int describe(struct package *package, const char *name, int scratch, struct member *member)
 {
-	if (ends_with(name,
-		      ".class")) /* nearly all of a jar, and dear to inflate just for a look */
+	/* Nearly all of a jar, and dear to inflate just for a look. */
+	if (ends_with(name, ".class") || ends_with(name, ".java"))
 		return -ENOEXEC;
 	int error = package_extract(package, scratch);
 	off_t size = error == -ENOEXEC ? 0 : lseek(scratch, 0, SEEK_CUR);
@@ -111,6 +111,8 @@ int job_index(struct message *request, struct message *reply)
 	auto_unmap struct span file = {0};
 	auto_package struct package *package = NULL;
 	struct index index = {0};
+
+	setenv("TZ", "UTC0", 1); /* or libc tries to open the zone for each zip member's date */
 	int error = input_map(request->fds[SLOT_INPUT], &file);
 
 	if (!error && !is_of_no_interest(file))
