@@ -23,7 +23,7 @@ WORK_C = """\
 #include <stdlib.h>
 #include "inline.h"
 volatile int sink;
-static __attribute__((noinline)) void hidden(struct point *at)
+static __attribute__((noinline, used)) void hidden(struct point *at)
 {
     middle(at);
     if (sink == 12345) abort();

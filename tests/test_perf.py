@@ -51,8 +51,8 @@ def test_the_mount_serves_as_perfs_own_cache(symfs, work):
 ], ids=["stacks", "srcline", "annotate"])
 def test_a_binary_that_is_only_in_perfs_cache(symfs, work, words):
     app = busy_program(work / "bin/app")
-    data = record(work / "perf.data", app, flags=["--call-graph", "dwarf,2048", "-F", "700"],
-                  cache=True)
+    data = record(work / "perf.data", app, cache=True,
+                  flags=["--call-graph", "dwarf,2048", "--all-user", "-F", "700"])
     reference = view(*words, "-i", data)
     assert re.search({"script": r"grind.*\n.*round_of_work.*\n.* main", "report": r"app-0\.c:\d+",
                       "annotate": r"(?s)stir\(i\).*\d+\.\d\d +: +[0-9a-f]+:"}[words[0]], reference)

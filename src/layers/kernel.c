@@ -106,8 +106,11 @@ static void offer_kallsyms(struct quest *quest, const char *id, const char *modu
 	int error = kernel_kallsyms(quest->request, module != NULL, &text);
 	uint64_t base = !error && module ? base_of(quest, text, module) : 0;
 
-	if (error || (module && !base)) {
-		quest_fail(quest, path, error ? error : -ENOENT);
+	/* Any name might be a module's, so hidden addresses are no sign that this one is. */
+	if (module && (quest->mode == SEEK_NAME ? !base : !error && !base))
+		error = -ENOENT;
+	if (error) {
+		quest_fail(quest, path, error);
 		return;
 	}
 	offer_rows(quest, source_new(text, NOWHERE, path), id, module, base);
