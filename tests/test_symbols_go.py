@@ -105,8 +105,9 @@ def test_stripped_program_has_the_names_of_the_full_one(program, symfs):
     # The two tables spell a few generated functions differently.
     assert len(found.items() & full.items()) > 0.95 * len(found)
     size_at = {address: size for (address, _), size in full.items()}
-    assert all(size == size_at[address] for (address, _), size in found.items()
-               if address in size_at)
+    # The linker's own marks, such as go:textfipsstart, have no code to give them a size.
+    assert all(size == size_at[address] for (address, name), size in found.items()
+               if address in size_at and not name.startswith("go:"))
     assert symfs.info(dso)["build_id"] is None
 
 

@@ -79,7 +79,7 @@ def test_stubs_are_those_of_objdump(symfs, work, flags):
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
 def test_stub_of_a_local_ifunc_has_its_name(symfs, work, machine, linker):
     file = link(work / "lib.so", machine, linker, "-shared", "-fPIC", "-Wl,-Bsymbolic", source=(
-        "static int one(void) { return 1; }\nvoid *choose(void) { return one; }\n"
+        "static void *volatile chosen;\nvoid *choose(void) { return chosen; }\n"
         '__attribute__((ifunc("choose"))) int quick(void);\n'
         "int caller(void) { return quick() + 1; }\n"))
     assert [(row.address, row.name) for row in stubs(symfs, file)] == [
