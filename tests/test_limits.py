@@ -188,7 +188,7 @@ def test_100000_distinct_lookups(symfs, work):
     for lane in [in_background(look, *kind, range(half, each, 2))
                  for kind in kinds.items() for half in (0, 1)]:
         lane.result(230)
-    wait_for(lambda: held(mounted)[1] < 32 and (SANITIZED or heap(mounted) < 16 * MIB), 20)
+    wait_for(lambda: held(mounted)[1] < 32 and (SANITIZED or heap(mounted) < 8 * MIB), 20)
     assert "hidden" in names(mounted / by_path(image) / "symbols")
 
 

@@ -5,7 +5,7 @@
 #include "util/clock.h"
 
 #define PARKED_MS 1000
-#define FEWEST_INODES 4096
+#define FEWEST_INODES 2048
 #define MOST_INODES 16384
 
 static void inode_destroy(void *self)

@@ -8,7 +8,8 @@
 
 #define DEFAULT_IDLE_MS (15 * 60 * 1000)
 #define ENTRY_OVERHEAD 256
-#define MAX_ENTRIES 16384
+#define FEWEST_ENTRIES 1024
+#define MOST_ENTRIES 16384
 #define BEAT_MS 200
 
 struct entry {
@@ -27,7 +28,7 @@ struct cache {
 	pthread_cond_t changed;
 	struct map entries;
 	TAILQ_HEAD(, entry) order; /* least recently used first */
-	uint64_t max_bytes, max_descriptors;
+	uint64_t max_bytes, max_descriptors, max_entries;
 	struct cache_usage usage;
 };
 
@@ -61,6 +62,8 @@ struct cache *cache_new(uint64_t max_bytes, uint64_t max_descriptors)
 	TAILQ_INIT(&cache->order);
 	cache->max_bytes = max_bytes;
 	cache->max_descriptors = max_descriptors;
+	/* Small entries cost more than they count for, and must leave room for the inode table. */
+	cache->max_entries = MIN(MAX(max_bytes / (4 * KIB), FEWEST_ENTRIES), MOST_ENTRIES);
 	return cache;
 }
 
@@ -81,7 +84,7 @@ static void remove_entry(struct cache *cache, struct entry *entry, dropped_t *dr
 static void trim(struct cache *cache, dropped_t *dropped)
 {
 	for (struct entry *entry = TAILQ_FIRST(&cache->order), *next; entry; entry = next) {
-		bool crowded = cache->entries.count > MAX_ENTRIES;
+		bool crowded = cache->entries.count > cache->max_entries;
 		bool heavy = cache->usage.bytes > cache->max_bytes;
 
 		if (!crowded && !heavy && cache->usage.descriptors <= cache->max_descriptors)
