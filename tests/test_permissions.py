@@ -130,7 +130,7 @@ def test_private_split_dwarf_and_sources(share, work):
     for path in (*work.glob("*.dwo"), work / "app-0.c"):
         path.chmod(0o600)
     dso = share() / by_path(image)
-    inside = "addr/" + ",".join(f"{nm(image)['hidden'] + step:#x}" for step in range(24))
+    inside = "addr/" + ",".join(f"{nm(image)['hidden'] + step:#x}" for step in range(0, 64, 2))
     assert "bump" in (dso / inside).read_text()
     assert "bump" not in as_guest("cat", dso / inside).stdout
     assert (dso / f"source{work}/app-0.c").read_text() and refused(dso / f"source{work}/app-0.c")
