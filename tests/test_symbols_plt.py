@@ -40,7 +40,7 @@ def stubs(symfs, file):
 def call_targets(file):
     """Where caller()'s calls go, in order. That is the truth even where objdump has no name."""
     listing = output("llvm-objdump", "--disassemble-symbols=caller", "--no-show-raw-insn", file)
-    direct = re.findall(r"\t(?:call[lq]|bl)\t0x(\w+) <(?!caller)", listing)
+    direct = re.findall(r"\t(?:call[lq]|bl)\t0x(\w+)(?: <(?!caller)|\n)", listing)
     paired = re.findall(r"(\w+):\s+auipc\tra, (\w+)\n.*jalr\t(-?\d\w*)?", listing)
     return [int(target, 16) for target in direct] + [
         (int(at, 16) + (int(high, 0) << 12) + int(low or "0", 0)) % 2**32
