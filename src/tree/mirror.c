@@ -153,6 +153,10 @@ static int find_recorded(struct request *request, const struct node *dir, const 
 	if (!recorded &&
 	    ((there >= 0 && S_ISDIR(status.st_mode)) || recordings_have_dir(request, path)))
 		return set_dir(dir, name, mirror_lookup, out);
+	/* No process runs such a file, so this spares each DSO's probes a look at them all. */
+	if (!recorded && there == -ENOENT && guess_from(name) > GUESS_DSO &&
+	    !request->fs->config.search.count)
+		return -ENOENT;
 	dso_open(request, BY_PATH, path, false, &dso);
 	bool guessed = !recorded && (!dso.known || dso.by_base_name);
 
