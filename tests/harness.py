@@ -187,6 +187,8 @@ class Symfs:
         self.mounts = []
 
     def run(self, *arguments, **options):
+        if arguments[:1] == ("run",):
+            need_fuse()
         done = run(PROGRAM, *arguments, **options)
         assert "Sanitizer" not in str(done.stderr), done.stderr
         assert "runtime error" not in str(done.stderr), done.stderr

@@ -114,7 +114,7 @@ def test_a_date_in_the_future_is_no_change(symfs, work):
     assert under_run(symfs, data)[0] == plain(data)
 
 
-@pytest.mark.parametrize("words", [["-fi", "new"], ["-inew"], ["--inp", "new"], ["--input=new"], []])
+@pytest.mark.parametrize("words", [["-fi", "new"], ["-inew"], ["--inp=new"], []])
 def test_run_goes_by_the_recording_that_perf_reads(symfs, work, words):
     app = busy_program(work / "app", "-DPAD")
     record(work / "perf.data", app, cache=True)

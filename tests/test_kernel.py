@@ -137,7 +137,8 @@ def test_all_zeros_is_denied_and_lookup_has_the_cure(symfs, guest):
 
 def test_hidden_addresses_do_not_make_every_name_a_module(symfs, work):
     (work / "zeros").write_text("0000000000000000 T _stext\n")
-    assert "No such file" in symfs.error("dso/nothing/symbols", f"--kallsyms={work}/zeros")
+    for name in "nothing", "nothing.so":
+        assert "No such file" in symfs.error(f"dso/{name}/symbols", f"--kallsyms={work}/zeros")
 
 
 def test_a_guests_info_and_modules(symfs, guest):

@@ -7,7 +7,7 @@ import pytest
 
 from harness import PERF, build_id, compile_c, need, output, run, split_debug
 from perfkit import (UNKNOWN, assert_named_alike, assert_unnamed, busy_program, forget_perf_cache,
-                     plain, record, through, under_run, view, within)
+                     need_perf, plain, record, through, under_run, view, within)
 
 
 def test_report_names_a_stripped_program(symfs, work):
@@ -51,6 +51,7 @@ def test_the_mount_serves_as_perfs_own_cache(symfs, work):
 ], ids=["stacks", "srcline", "annotate"])
 def test_a_binary_that_is_only_in_perfs_cache(symfs, work, words):
     app = busy_program(work / "bin/app")
+    need_perf(kernel=True)  # what perf asks for with DWARF stacks can take the same right
     data = record(work / "perf.data", app, cache=True,
                   flags=["--call-graph", "dwarf,2048", "--all-user", "-F", "700"])
     reference = view(*words, "-i", data)

@@ -230,7 +230,7 @@ static void decide(struct quest *quest, const char *path)
 {
 	auto_free char *module = streq(path, VDSO_PATH) ? NULL : module_name_of(path);
 
-	if ((!module && *path != '[') || is_foreign(quest))
+	if ((!module && !streq(path, KERNEL_PATH) && !streq(path, VDSO_PATH)) || is_foreign(quest))
 		return;
 	auto_free char *id = kernel_current_id(quest->request, path);
 
