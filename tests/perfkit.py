@@ -69,6 +69,7 @@ def record(data, *command, ids="table", flags=(), kernel=False, cache=False):
     """Unless `cache` is set, nothing goes into perf's build-id cache."""
     need_perf(kernel)
     run(PERF, "record", "-q", "-e", "cpu-clock" if kernel else "cpu-clock:u", "-F", "3000",
+        "--no-bpf-event",  # waiting for those adds a second to every recording
         *id_flags(ids), *([] if cache else ["-N"]), *flags, "-o", data, "--", *command)
     return data
 

@@ -60,7 +60,8 @@ def test_versions_of_a_path_and_which_is_current(symfs, work):
     for level in (0, 2):
         symfs.run("add", compile_c(app, f"-O{level}"))
         ids.append(build_id(app))
-    assert symfs.ls(f"path{app}/versions") == symfs.ls("dso/app/versions") == sorted(ids)
+    for dso in f"path{app}", "dso/app":  # other tests may be running an app of their own
+        assert symfs.ls(f"{dso}/versions", "--without=process") == sorted(ids)
     assert [symfs.info(f"path{app}/versions/{id}")["current"] for id in ids] == [False, True]
 
 

@@ -123,8 +123,8 @@ def test_run_goes_by_the_recording_that_perf_reads(symfs, work, words):
     piped = run(PERF, "inject", "-i", data, "-o", "-", text=False).stdout
     command = [PERF, "script", "-F", "ip,sym,dso", *words]
     options = {"cwd": work, "text": False, **({} if words else {"input": piped})}
-    assert symfs.run("run", *command, **options).stdout == run(*command, **options).stdout
-    assert b" grind " in run(*command, **options).stdout
+    reference = run(*command, **options).stdout
+    assert b" grind " in reference and symfs.run("run", *command, **options).stdout == reference
 
 
 @pytest.mark.parametrize("words", [[], ["perf.data"], ["-c", "ratio"]])
