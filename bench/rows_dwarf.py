@@ -32,7 +32,7 @@ def lines_by_address(text: str) -> dict[int, list[str]]:
         if re.fullmatch(r"0x\w+", line):
             frames = found[int(line, 16)] = []
         else:
-            frames += re.findall(r"([^/\t]+:[1-9]\d*)(?::\d+| \(disc.*|\t.*)?$", line)
+            frames += re.findall(r"(?<![^/\t])([^/\t]+:[1-9]\d*)(?::\d+| \(disc.*|\t.*)?$", line)
     return found
 
 
