@@ -1,6 +1,7 @@
 """Real packages and archives, made by the tools that make them for users."""
 
 import shutil
+import tarfile
 
 from harness import output, run
 
@@ -45,5 +46,8 @@ def make_perf_archive(perf, data, path):
         if link.exists():
             names += [link.relative_to(cache), link.resolve().relative_to(cache)]
     path.parent.mkdir(parents=True, exist_ok=True)
-    run("tar", "-cf", path, "-I", "bzip2 -1", "-C", cache, "--no-wildcards", *names)
+    # Not tar(1), which fails if another perf links to one of these files meanwhile.
+    with tarfile.open(path, "w:bz2", compresslevel=1) as archive:
+        for name in names:
+            archive.add(cache / name, name)
     return path
