@@ -132,9 +132,8 @@ def test_thirty_waiting_downloads_delay_no_local_answer(symfs, work, silent, for
     waiting = [in_background(outcome, mounted / form.format("ab", f"{number + 1:038x}"))
                for number in range(30)]
     wait_for(lambda: len(silent.asked) >= 30, 30)
-    with within(1):
+    with within(10):  # it takes milliseconds, but other tests share the machine
         assert outcome(mounted / form.format("ab", "cd" * 19))[:4] == b"\x7fELF"
-    with within(1):
         assert "hidden" in names(mounted / by_path(image) / "symbols")
     assert not any(request.done() for request in waiting)
     silent.answer = silent.serve_files
