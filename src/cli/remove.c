@@ -25,7 +25,7 @@ static void remove_name(struct sweep *sweep, int dir, const char *name, int flag
 static bool sweep_name(struct sweep *sweep, int dir, const char *above, const char *name)
 {
 	auto_free char *joined = str_format("%s%s", above, name); /* as in .build-id/xx/rest */
-	bool is_entry = build_id_matches(name, sweep->id) || streq(joined, sweep->id);
+	bool is_entry = build_id_matches(name, sweep->id) || build_id_matches(joined, sweep->id);
 	struct stat status;
 	auto_close int inner = host_open_entry(dir, name, S_IFDIR, &status);
 
