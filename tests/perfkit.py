@@ -74,6 +74,13 @@ def record(data, *command, ids="table", flags=(), kernel=False, cache=False):
     return data
 
 
+def piped(*command):
+    """A recording as perf writes it to a pipe."""
+    need_perf()
+    return run(PERF, "record", "-q", "--no-bpf-event", "-e", "cpu-clock:u", *id_flags("table"),
+               "-o", "-", *command, text=False).stdout
+
+
 def script_command(data, *flags):
     return [PERF, "script", "-i", data, "-F", "ip,sym,dso", *flags]
 

@@ -123,7 +123,7 @@ def test_pprof(symfs, work, app):
     # The one that comes with Go reads no build ids.
     if not os.path.isdir(f"{GO_PACKAGES}/src/{PPROF}"):
         lacking("pprof's source, from golang-github-google-pprof-dev")
-    run("go", "build", "-gcflags=-N -l", "-o", work / "pprof", PPROF,
+    run("go", "build", "-gcflags=-N -l", "-o", work / "pprof", PPROF, timeout=600,
         env={**os.environ, "GO111MODULE": "off", "GOPATH": GO_PACKAGES})
     (work / "drop/one").rename(work / "drop/app")
     mount = symfs.mount(app.search)

@@ -11,8 +11,8 @@ import pytest
 
 from harness import PERF, build_id, need, run, split_debug, wait_for
 from packages import make_deb, make_perf_archive, make_rpm
-from perfkit import (assert_named_alike, assert_unnamed, busy_program, forget_perf_cache, id_flags,
-                     need_perf, plain, record, script_command, parse_samples, through, under_run,
+from perfkit import (assert_named_alike, assert_unnamed, busy_program, forget_perf_cache,
+                     parse_samples, piped, plain, record, script_command, through, under_run,
                      within)
 
 
@@ -119,10 +119,9 @@ def test_run_goes_by_the_recording_that_perf_reads(symfs, work, words):
     app = busy_program(work / "app", "-DPAD")
     record(work / "perf.data", app, cache=True)
     app.unlink()
-    data = record(work / "new", busy_program(app), ids="none")
-    piped = run(PERF, "inject", "-i", data, "-o", "-", text=False).stdout
+    record(work / "new", busy_program(app), ids="none")
     command = [PERF, "script", "-F", "ip,sym,dso", *words]
-    options = {"cwd": work, "text": False, **({} if words else {"input": piped})}
+    options = {"cwd": work, "text": False, **({} if words else {"input": piped(app)})}
     reference = run(*command, **options).stdout
     assert b" grind " in reference and symfs.run("run", *command, **options).stdout == reference
 
@@ -256,11 +255,9 @@ def test_a_compressed_recording(symfs, work, flags):
 
 
 def test_a_recording_written_to_a_pipe(symfs, work):
-    need_perf()
     app = busy_program(work / "bin/app")
     data = work / "perf.data"
-    data.write_bytes(run(PERF, "record", "-q", "-e", "cpu-clock:u", *id_flags("table"), "-o", "-",
-                         app, text=False).stdout)
+    data.write_bytes(piped(app))
     reference = plain(data)
     shutil.copy(app, work / "app")
     busy_program(app, "-O2")
