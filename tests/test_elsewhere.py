@@ -120,10 +120,10 @@ def test_run_goes_by_the_recording_that_perf_reads(symfs, work, words):
     record(work / "perf.data", app, cache=True)
     app.unlink()
     record(work / "new", busy_program(app), ids="none")
-    command = [PERF, "script", "-F", "ip,sym,dso", *words]
+    command = [PERF, "report", "--stdio", "-q", "--sort", "sym", *words]
     options = {"cwd": work, "text": False, **({} if words else {"input": piped(app)})}
     reference = run(*command, **options).stdout
-    assert b" grind " in reference and symfs.run("run", *command, **options).stdout == reference
+    assert b" grind" in reference and symfs.run("run", *command, **options).stdout == reference
 
 
 @pytest.mark.parametrize("words", [[], ["perf.data"], ["-c", "ratio"]])
