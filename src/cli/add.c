@@ -3,14 +3,11 @@
 
 #include "cli/commands.h"
 #include "format/build_id.h"
-#include "format/magic.h"
 #include "resolve/dso.h"
 #include "resolve/kernel.h"
 #include "resolve/recordings.h"
 #include "util/log.h"
 #include "util/path.h"
-
-#define RICHNESS (ELF_SYMTAB | ELF_DWARF)
 
 /* Each file gets its name only when whole, and the entry's link comes last. */
 static int write_whole(const char *path, const struct blob *blob)
@@ -42,7 +39,7 @@ static bool has_as_good(const char *path, const struct source *source)
 	auto_probe struct elf_probe probe;
 
 	return !elf_probe_read(&reader, &probe) && build_id_matches(probe.id, source->probe.id) &&
-	       !(source->probe.features & RICHNESS & ~probe.features);
+	       !(source->probe.features & ELF_UNSTRIPPED & ~probe.features);
 }
 
 static int put_source(const char *entry, const char *name, const struct source *source)
@@ -180,22 +177,18 @@ static int add_one(struct request *request, const char *word)
 {
 	auto_free char *path = realpath(word, NULL);
 	auto_free char *id = path ? NULL : build_id_parse(word);
+	auto_unref struct blob *file = NULL;
 	auto_dso struct dso dso = {0};
-	struct stat status;
-	char head[8] = {0};
 
 	if (!path && (streq(word, KERNEL_PATH) || streq(word, VDSO_PATH)))
 		return add_by(request, BY_PATH, word);
-	if (id && strlen(id) >= 16)
+	if (id && strlen(id) >= BUILD_ID_MIN_DIGITS)
 		return add_by(request, BY_ID, id);
-	int fd = path ? host_open_file(HOST_ROOT, path, &status) : last_error();
+	int error = path ? blob_open(HOST_ROOT, path, &file) : last_error();
 
-	if (fd < 0)
-		return fd;
-	auto_unref struct blob *file = blob_of_file(fd, &status);
-
-	blob_read(file, head, sizeof(head), 0);
-	if (magic_of(head, sizeof(head)) == MAGIC_PERF_DATA)
+	if (error)
+		return error;
+	if (blob_magic(file) == MAGIC_PERF_DATA)
 		return add_recording(request, file, path);
 	dso_open_file(request, object_ref(file), path, &dso);
 	if (!dso.known && dso_has_anything(&dso) == -ENOENT)

@@ -10,12 +10,11 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "format/names.h"
 #include "layers/layers.h"
 #include "util/log.h"
 #include "util/path.h"
 #include "views/addr.h"
-
-#define DEBUG_DIR "/usr/lib/debug"
 
 struct session {
 	const char *file, *section_name;

@@ -46,7 +46,7 @@ static char *describe(struct request *request, const struct miss *miss)
 	const struct step *step = telling_step(&dso);
 
 	if (dso.kind == DSO_VDSO ||
-	    (has_full_symbols(symbols) && !dso_shaped(&dso, SHAPE_DEBUG, &names)))
+	    (source_has(symbols, ELF_FULL_SYMBOLS) && !dso_shaped(&dso, SHAPE_DEBUG, &names)))
 		return NULL;
 	buf_add_text(&line, dso.path ? dso.path : miss->text);
 	if (dso.path && dso.id)

@@ -3,8 +3,6 @@
 #include <unistd.h>
 
 #include "cli/options.h"
-#include "format/magic.h"
-#include "util/io.h"
 #include "util/path.h"
 
 static const struct subcommand {
@@ -67,11 +65,9 @@ static size_t find_word(const strings_t *words, size_t from, const char *word)
 static void add_recording(struct client *client, const char *typed)
 {
 	auto_free char *path = recording_file(typed);
-	auto_close int fd = host_open_file(HOST_ROOT, path, NULL);
-	char head[8] = {0};
+	auto_unref struct blob *file = NULL;
 
-	if (fd >= 0 && io_read_at(fd, head, sizeof(head), 0) > 0 &&
-	    magic_of(head, sizeof(head)) == MAGIC_PERF_DATA)
+	if (!blob_open(HOST_ROOT, path, &file) && blob_magic(file) == MAGIC_PERF_DATA)
 		strings_add(&client->recordings, path);
 }
 

@@ -6,8 +6,6 @@
 #include "format/perf_cache.h"
 #include "host/id_tree.h"
 
-#define SHORTEST_PREFIX 4
-
 struct sweep {
 	const char *id;
 	int error;
@@ -55,7 +53,7 @@ static int find_id(const char *dir, const char *word, char **id)
 	auto_strings strings_t ids = {0};
 	size_t count = 0;
 
-	if (!typed || strlen(typed) < SHORTEST_PREFIX)
+	if (!typed || strlen(typed) < BUILD_ID_MIN_PREFIX)
 		return fail(-EINVAL, "not a build id; give at least four hex digits of one");
 	auto_free char *stem = str_slice(typed, build_id_stem(typed));
 

@@ -15,6 +15,12 @@ char *build_id_from_bytes(const void *bytes, size_t size)
 	return id.data;
 }
 
+void build_id_to_bytes(const char *id, struct buf *out)
+{
+	for (; id[0] && id[1]; id += 2)
+		buf_add_char(out, (char)(hex_digit(id[0]) * 16 + hex_digit(id[1])));
+}
+
 char *build_id_parse(const char *text)
 {
 	auto_buf struct buf id = {0};

@@ -1,15 +1,19 @@
 /* GNU build ids. Everywhere they are lower-case hex strings, and NULL is "none". */
 #pragma once
 
-#include "util/base.h"
+#include "util/buf.h"
 
 /* perf's ids are cut or padded to 20 bytes. */
 #define BUILD_ID_PERF_DIGITS 40
 /* An id must fit in a file name. Longer ones are cut. */
 #define BUILD_ID_MAX_BYTES 120
+/* The fewest digits that pass for a whole id, and for the start of one. */
+#define BUILD_ID_MIN_DIGITS 16
+#define BUILD_ID_MIN_PREFIX 4
 
 /* NULL if there are no bytes. */
 char *build_id_from_bytes(const void *bytes, size_t size);
+void build_id_to_bytes(const char *id, struct buf *out);
 /* Lower-cased; NULL unless the text is all hex digits. An odd count is a valid prefix. */
 char *build_id_parse(const char *text);
 /* Whether both are there and are the same id, allowing for the forms that perf makes. */

@@ -18,6 +18,11 @@ enum elf_feature {
 	ELF_NATIVE = 1 << 10, /* of this program's own machine, class and byte order */
 };
 
+#define ELF_ANY_SYMBOLS (ELF_DYNSYM | ELF_GOPCLNTAB | ELF_MINIDEBUGINFO | ELF_KALLSYMS | ELF_SYMTAB)
+/* These name the functions that are not exported too. */
+#define ELF_FULL_SYMBOLS (ELF_ANY_SYMBOLS & ~ELF_DYNSYM)
+#define ELF_UNSTRIPPED (ELF_DWARF | ELF_SYMTAB)
+
 /* Each string is NULL if the file has none. */
 struct elf_probe {
 	struct elf_layout layout;

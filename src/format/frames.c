@@ -4,7 +4,6 @@ void frames_encode(const struct frames *frames, struct buf *out)
 {
 	buf_add_string(out, frames->symbol);
 	buf_add_string(out, frames->symbol_pretty);
-	buf_add_string(out, frames->tag);
 	buf_add_number(out, frames->symbol_start, 8);
 	buf_add_number(out, frames->function_start, 8);
 	buf_add_number(out, frames->nearest.exists, 1);
@@ -28,7 +27,6 @@ int frames_decode(const struct buf *bytes, struct frames *frames)
 	*frames = (struct frames){0};
 	frames->symbol = cursor_string(&cursor);
 	frames->symbol_pretty = cursor_string(&cursor);
-	frames->tag = cursor_string(&cursor);
 	frames->symbol_start = cursor_number(&cursor, 8);
 	frames->function_start = cursor_number(&cursor, 8);
 	frames->nearest.exists = cursor_number(&cursor, 1);

@@ -19,7 +19,6 @@ struct frames {
 	/* The symbol table's answer: the first row that covers the address. */
 	const char *symbol;
 	const char *symbol_pretty;
-	const char *tag; /* its module, if the table is all of kallsyms */
 	uint64_t symbol_start;
 	/* Where the DWARF says that the outermost function starts, if `stack` names one. */
 	uint64_t function_start;

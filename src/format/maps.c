@@ -34,11 +34,6 @@ bool mapping_is_code(const struct mapping *mapping)
 	return mapping->permissions[2] == 'x';
 }
 
-bool mapping_same_file(const struct mapping *a, const struct mapping *b)
-{
-	return a->inode && a->inode == b->inode && a->device == b->device;
-}
-
 char *mapping_path(const struct mapping *mapping)
 {
 	char *path = span_copy(mapping->path);

@@ -14,6 +14,5 @@ struct mapping {
 /* Takes the next mapping off `rest`, passing over any line that is not one. */
 bool maps_next(struct span *rest, struct mapping *mapping);
 bool mapping_is_code(const struct mapping *mapping);
-bool mapping_same_file(const struct mapping *a, const struct mapping *b);
 /* The path with its newlines back: the kernel writes them as \012. */
 char *mapping_path(const struct mapping *mapping);

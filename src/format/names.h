@@ -1,7 +1,9 @@
-/* How the name that a user types picks out a DSO. */
+/* The names and paths that a DSO goes by, and how the name that a user types picks one out. */
 #pragma once
 
 #include "util/base.h"
+
+#define DEBUG_DIR "/usr/lib/debug"
 
 enum name_fit {
 	NAME_OTHER,

@@ -4,8 +4,6 @@
 #include "util/path.h"
 #include "util/text.h"
 
-#define SHORTEST_ID 16
-
 const char *const perf_cache_files[] = {"elf", "vdso", "debug", "kallsyms", "probes", NULL};
 
 bool perf_cache_parse(const char *path, char **original, char **id)
@@ -18,7 +16,7 @@ bool perf_cache_parse(const char *path, char **original, char **id)
 			break;
 		}
 	}
-	if (strlen(path_base(entry)) < SHORTEST_ID || strstr(entry, "/.build-id/"))
+	if (strlen(path_base(entry)) < BUILD_ID_MIN_DIGITS || strstr(entry, "/.build-id/"))
 		return false;
 	auto_free char *found = build_id_parse(path_base(entry));
 	auto_free char *dir = path_dir(entry);

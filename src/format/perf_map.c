@@ -8,11 +8,6 @@ static int by_address(const void *left, const void *right)
 					: compare_u64(a->line, b->line);
 }
 
-static bool starts_before(const void *symbol, const void *address)
-{
-	return ((const struct jit_symbol *)symbol)->address < *(const uint64_t *)address;
-}
-
 /*
  * Going from the last line to the first, an entry stands if none seen so far overlaps it: that is,
  * if all of those that start before its end also end by its start. A Fenwick tree over the sorted
@@ -30,7 +25,7 @@ static void drop_overwritten(perf_map_t *map)
 		struct jit_symbol *symbol = &map->items[place_of[line]];
 		uint64_t end = symbol->address + symbol->size;
 
-		for (size_t i = vec_lower_bound(map, &end, starts_before); i; i &= i - 1)
+		for (size_t i = vec_count_up_to(map, address, end - 1); i; i &= i - 1)
 			if (furthest[i] > symbol->address)
 				symbol->size = 0;
 		for (size_t i = place_of[line] + 1; i <= map->count; i += i & -i)

@@ -53,17 +53,27 @@ struct span rows_from(struct span text, uint64_t address)
 	return (struct span){text.data + low, text.size - low};
 }
 
-void rows_add(struct buf *out, const struct row *row, unsigned digits)
+void rows_begin(struct buf *out, const struct row *row, unsigned digits)
 {
 	buf_add_hex(out, row->address, digits);
 	buf_add_char(out, ' ');
 	buf_add_hex(out, row->size, digits);
 	buf_add(out, (char[]){' ', row->type, ' '}, 3);
-	buf_add(out, row->name.data, row->name.size);
+}
+
+void rows_end(struct buf *out, const struct row *row)
+{
 	if (row->tag.size) {
 		buf_add_text(out, "\t[");
 		buf_add(out, row->tag.data, row->tag.size);
 		buf_add_char(out, ']');
 	}
 	buf_add_char(out, '\n');
+}
+
+void rows_add(struct buf *out, const struct row *row, unsigned digits)
+{
+	rows_begin(out, row, digits);
+	buf_add(out, row->name.data, row->name.size);
+	rows_end(out, row);
 }

@@ -1,4 +1,4 @@
-/* Reading back the text of `symbols`, whose rows are sorted and start with fixed-width columns. */
+/* The text of `symbols`, whose rows are sorted and start with fixed-width columns. */
 #pragma once
 
 #include "util/text.h"
@@ -17,3 +17,6 @@ bool rows_next_named(struct span *rest, const char *name, struct row *row);
 /* The rows from the first at or after the address. */
 struct span rows_from(struct span text, uint64_t address);
 void rows_add(struct buf *out, const struct row *row, unsigned digits);
+/* The same in two steps, for a caller who writes the name in between. */
+void rows_begin(struct buf *out, const struct row *row, unsigned digits);
+void rows_end(struct buf *out, const struct row *row);

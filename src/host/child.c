@@ -12,8 +12,6 @@
 #include "host/caller.h"
 #include "util/clock.h"
 
-#define BEAT_MS 200
-
 /* /proc/self/exe is the running version, even after an upgrade has replaced the file. */
 static int spawn(const struct children *set, enum message_kind role, int socket, pid_t *pid)
 {
@@ -138,7 +136,7 @@ static int await_message(struct child *child)
 	struct pollfd readable = {.fd = child->socket, .events = POLLIN};
 	int64_t timeout = child->set->timeout_ms, start = clock_ms(), before = -1, last = 0;
 
-	while (poll(&readable, 1, MIN(timeout / 4 + 1, BEAT_MS)) <= 0) {
+	while (poll(&readable, 1, MIN(timeout / 4 + 1, PULSE_MS)) <= 0) {
 		int64_t waited = clock_ms() - start, now = cpu_ms(child->pid);
 
 		pulse_beat();

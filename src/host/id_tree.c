@@ -36,6 +36,18 @@ void id_tree_list(int root, const char *dir, const char *prefix, const char *suf
 			list_one(root, top, *first, prefix, suffix, ids);
 }
 
+char *id_tree_spelling(int root, const char *dir, const char *id, const char *suffix)
+{
+	auto_free char *stem = str_slice(id, build_id_stem(id));
+	auto_strings strings_t ids = {0};
+
+	id_tree_list(root, dir, stem, suffix, &ids);
+	vec_each(other, &ids)
+		if (build_id_matches(*other, id))
+			return str_copy(*other);
+	return str_copy(id);
+}
+
 char *id_tree_link(int root, const char *dir, const char *id)
 {
 	auto_free char *path = build_id_path(dir, id, "");

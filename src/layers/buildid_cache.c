@@ -5,19 +5,6 @@
 #include "layers/layers.h"
 #include "util/path.h"
 
-/* The spelling of the id that the cache has: its own, or cut or padded as perf does. */
-static char *filed_as(const char *dir, const char *id)
-{
-	auto_free char *stem = str_slice(id, build_id_stem(id));
-	auto_strings strings_t ids = {0};
-
-	id_tree_list(HOST_ROOT, dir, stem, "", &ids);
-	vec_each(other, &ids)
-		if (build_id_matches(*other, id))
-			return str_copy(*other);
-	return str_copy(id);
-}
-
 static char *original_path(const char *dir, const char *filed)
 {
 	auto_free char *link = id_tree_link(HOST_ROOT, dir, filed);
@@ -33,7 +20,7 @@ static char *original_path(const char *dir, const char *filed)
 static char *locate(struct request *request, const char *id)
 {
 	const char *dir = request->fs->config.buildid_dir;
-	auto_free char *filed = dir ? filed_as(dir, id) : NULL;
+	auto_free char *filed = dir ? id_tree_spelling(HOST_ROOT, dir, id, "") : NULL;
 
 	return filed ? original_path(dir, filed) : NULL;
 }
@@ -67,7 +54,7 @@ static void seek_part(struct quest *quest)
 
 	if (!dir || !quest->id)
 		return;
-	auto_free char *filed = filed_as(dir, quest->id);
+	auto_free char *filed = id_tree_spelling(HOST_ROOT, dir, quest->id, "");
 
 	offer_entry(quest, dir, filed);
 }
@@ -115,7 +102,7 @@ static bool has_dir(struct request *request, const char *path)
 	vec_each(name, &names) {
 		auto_free char *id = build_id_parse(*name);
 
-		if (id && strlen(id) >= 16)
+		if (id && strlen(id) >= BUILD_ID_MIN_DIGITS)
 			return false;
 	}
 	return names.count > 0;

@@ -5,14 +5,12 @@
 #include "layers/layers.h"
 #include "util/path.h"
 
-#define USUAL_DIR "/usr/lib/debug"
-
 enum location debug_dirs_of(const struct request *request, enum location root, strings_t *dirs)
 {
 	const strings_t *given = &request->fs->config.debug_dirs;
 
 	if (root == IN_PROCESS_ROOT || !given->count) {
-		strings_add(dirs, USUAL_DIR);
+		strings_add(dirs, DEBUG_DIR);
 		return root;
 	}
 	vec_each(dir, given)
@@ -20,26 +18,17 @@ enum location debug_dirs_of(const struct request *request, enum location root, s
 	return ON_HOST;
 }
 
-static int root_of(struct request *request, enum location location)
-{
-	return location == IN_ROOT ? request_root(request) : HOST_ROOT;
-}
-
 static void offer_by_id(struct quest *quest, enum location location, const char *dir)
 {
 	const char *suffix = quest->wanted == WANT_EXECUTABLE ? "" : ".debug";
-	auto_strings strings_t forms = {0};
+	auto_free char *spelling = NULL;
 
 	/* With no image to give the true id, ours may be one that perf has cut or padded. */
 	if (!quest->image && location != IN_PROCESS_ROOT &&
-	    strlen(quest->id) == BUILD_ID_PERF_DIGITS) {
-		auto_free char *stem = str_slice(quest->id, build_id_stem(quest->id));
-
-		id_tree_list(root_of(quest->request, location), dir, stem, suffix, &forms);
-	}
-	const char *id = forms.count && build_id_matches(forms.items[0], quest->id) ? forms.items[0]
-										    : quest->id;
-	auto_free char *path = build_id_path(dir, id, suffix);
+	    strlen(quest->id) == BUILD_ID_PERF_DIGITS)
+		spelling = id_tree_spelling(location_root(quest->request, location), dir, quest->id,
+					    suffix);
+	auto_free char *path = build_id_path(dir, spelling ? spelling : quest->id, suffix);
 
 	quest_offer_path(quest, location, "%s", path);
 }
@@ -103,7 +92,7 @@ static void seek(struct quest *quest)
 static void list(struct listing *listing)
 {
 	auto_strings strings_t dirs = {0};
-	int root = root_of(listing->request, debug_dirs_of(listing->request, IN_ROOT, &dirs));
+	int root = location_root(listing->request, debug_dirs_of(listing->request, IN_ROOT, &dirs));
 
 	if (listing->name || listing->path)
 		return;

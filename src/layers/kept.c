@@ -164,7 +164,7 @@ void kept_collect(struct request *request)
 			store_note(store, "", "tried %s", entry);
 		if (error && error != -ENOENT)
 			log_warning("cannot keep %s: %s", file->facts.name, fail_reason(error));
-		cache_drop(store->cache, "kept", NULL);
+		cache_drop(store->cache, "kept");
 	}
 }
 

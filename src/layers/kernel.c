@@ -9,7 +9,6 @@
 #include "resolve/catalog.h"
 #include "util/path.h"
 
-#define PAGE 4096
 #define LISTING_MS 500
 
 static const struct {
@@ -82,9 +81,9 @@ static uint64_t base_of(struct quest *quest, struct blob *kallsyms, const char *
 		return loaded->start;
 	if (quest->dso->path)
 		guard_read(quest->request, quest->dso->path, &guard);
-	if (guard.start && lowest - guard.start < PAGE)
+	if (guard.start && lowest - guard.start < SMALL_PAGE)
 		return guard.start;
-	return lowest % PAGE ? 0 : lowest;
+	return lowest % SMALL_PAGE ? 0 : lowest;
 }
 
 static void offer_rows(struct quest *quest, struct source *source, const char *id,
@@ -141,7 +140,7 @@ static void offer_recorded_kallsyms(struct quest *quest, const char *id, const c
 
 	if (error || (error = blob_map(copy, &text)))
 		quest_fail(quest, path, error);
-	else if (kallsyms_address(text, NULL, module) - guard.start >= PAGE)
+	else if (kallsyms_address(text, NULL, module) - guard.start >= SMALL_PAGE)
 		quest_note(quest, VERDICT_LACKING, path,
 			   "it lacks the module at its recorded address");
 	else

@@ -121,11 +121,9 @@ static void run_lane(void *context, UNUSED size_t lane)
 
 	for (size_t i; (i = queue->next++) < queue->files.count;) {
 		struct scanned *file = queue->files.items[i];
-		struct stat status;
-		int fd = host_open_file(HOST_ROOT, file->path, &status);
-		auto_unref struct blob *archive = fd < 0 ? NULL : blob_of_file(fd, &status);
+		auto_unref struct blob *archive = NULL;
 
-		file->error = fd;
+		file->error = blob_open(HOST_ROOT, file->path, &archive);
 		if (archive && (index_archive(&indexer, archive, false, file) != -ENOTSUP ||
 				!atomic_exchange(&queue->told_unsupported, true)))
 			warn(file);

@@ -110,7 +110,7 @@ static int make_catalog(void *context, struct made *made)
 	struct catalog *catalog;
 	struct scan scan;
 
-	order->plan.root = order->location == IN_ROOT ? request_root(&own) : HOST_ROOT;
+	order->plan.root = location_root(&own, order->location);
 	scan_run(&own.fs->store, &order->plan, previous ? &previous->scan : NULL, &scan);
 	if (previous && is_same_scan(&scan, &previous->scan)) {
 		scan_free(&scan);
@@ -170,13 +170,7 @@ void catalog_collect_named(const struct catalog *catalog, const char *name, matc
 int catalog_open_file(const struct catalog *catalog, struct request *request,
 		      const struct scanned *file, struct blob **out)
 {
-	struct stat status;
-	int fd = host_open_file(catalog->location == IN_ROOT ? request_root(request) : HOST_ROOT,
-				file->path, &status);
-
-	if (fd >= 0)
-		*out = blob_of_file(fd, &status);
-	return MIN(fd, 0);
+	return blob_open(location_root(request, catalog->location), file->path, out);
 }
 
 bool catalog_may_see(const struct catalog *catalog, struct request *request,

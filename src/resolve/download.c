@@ -34,8 +34,7 @@ static int check_build(int fd, const char *id, const char *what)
 			    probe.id ? probe.id : "without an id");
 	bool is_image = probe.features & ELF_IMAGE;
 
-	if (streq(what, "executable") ? !is_image
-				      : is_image && !(probe.features & (ELF_DWARF | ELF_SYMTAB)))
+	if (streq(what, "executable") ? !is_image : is_image && !(probe.features & ELF_UNSTRIPPED))
 		return fail(-EIO, "the server sent the right build, but not its %s", what);
 	return 0;
 }

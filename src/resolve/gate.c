@@ -4,13 +4,11 @@
 #include "resolve/quest.h"
 #include "store/job.h"
 
-#define RICHEST (ELF_DWARF | ELF_SYMTAB)
-#define NAMES_THINGS (ELF_DYNSYM | ELF_GOPCLNTAB | ELF_MINIDEBUGINFO | ELF_KALLSYMS | ELF_SYMTAB)
-
 /* The feature bits are in order of richness. */
 static unsigned richness(unsigned features)
 {
-	return features & ELF_SYMTAB ? features & RICHEST : features & (NAMES_THINGS | ELF_DWARF);
+	return features & ELF_SYMTAB ? features & ELF_UNSTRIPPED
+				     : features & (ELF_ANY_SYMBOLS | ELF_DWARF);
 }
 
 static uint64_t rank_of_part(enum wanted wanted, unsigned features)
@@ -19,11 +17,11 @@ static uint64_t rank_of_part(enum wanted wanted, unsigned features)
 	case WANT_EXECUTABLE:
 		return features & ELF_IMAGE ? 1 + richness(features) : 0;
 	case WANT_SYMBOLS:
-		return features & NAMES_THINGS
+		return features & ELF_ANY_SYMBOLS
 			       ? richness(features & ELF_SYMTAB ? features : features & ~ELF_DWARF)
 			       : 0;
 	case WANT_DEBUGINFO:
-		return features & (RICHEST | ELF_KALLSYMS) ? richness(features) : 0;
+		return features & (ELF_UNSTRIPPED | ELF_KALLSYMS) ? richness(features) : 0;
 	case WANT_DWO:
 		return features & ELF_DWO ? 1 : 0;
 	default:
@@ -62,7 +60,7 @@ bool quest_is_over(const struct quest *quest)
 {
 	if (quest->mode == SEEK_PART &&
 	    (quest->wanted == WANT_SYMBOLS || quest->wanted == WANT_DEBUGINFO))
-		return quest->best_rank == RICHEST;
+		return quest->best_rank == ELF_UNSTRIPPED;
 	return quest->best || quest->ambiguous || (quest->mode != SEEK_PART && quest->dso->known);
 }
 

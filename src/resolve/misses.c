@@ -84,11 +84,6 @@ void misses_confirm(struct request *request)
 			miss->thread = 0;
 }
 
-bool has_full_symbols(const struct source *source)
-{
-	return source_has(source, ELF_SYMTAB | ELF_KALLSYMS | ELF_MINIDEBUGINFO | ELF_GOPCLNTAB);
-}
-
 static bool still_missing(struct request *request, const struct miss *miss)
 {
 	auto_dso struct dso dso;
@@ -97,8 +92,9 @@ static bool still_missing(struct request *request, const struct miss *miss)
 	const struct source *found = dso_part(&dso, miss->wanted);
 
 	/* The vdso has never had more than its exported names. */
-	return miss->wanted == WANT_SYMBOLS && dso.kind != DSO_VDSO ? !has_full_symbols(found)
-								    : !found;
+	if (miss->wanted == WANT_SYMBOLS && dso.kind != DSO_VDSO)
+		return !source_has(found, ELF_FULL_SYMBOLS);
+	return !found;
 }
 
 void misses_read(struct request *request, misses_t *out)

@@ -26,6 +26,3 @@ void misses_confirm(struct request *request);
 /* The caller's, latest first, without those that can be had by now. */
 void misses_read(struct request *request, misses_t *out);
 void misses_free(misses_t *misses);
-
-/* Whether a profiler can name the functions that are not exported. */
-bool has_full_symbols(const struct source *source);

@@ -98,9 +98,7 @@ void quest_offer_file(struct quest *quest, const struct offer *offer)
 {
 	struct process *process = offer->location == IN_PROCESS_ROOT ? container_of(quest) : NULL;
 	auto_close int own_root = process ? process_open_root(process) : -1;
-	int root = process			? own_root
-		   : offer->location == IN_ROOT ? request_root(quest->request)
-						: HOST_ROOT;
+	int root = process ? own_root : location_root(quest->request, offer->location);
 	struct stat status;
 
 	fail_forget();

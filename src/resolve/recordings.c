@@ -45,10 +45,9 @@ static int load(void *context, struct made *made)
 {
 	const struct order *order = context;
 	const struct loaded *previous = made->previous;
-	struct stat status;
+	auto_unref struct blob *file = NULL;
 	AS_OWNER();
-	int fd = host_open_file(HOST_ROOT, order->path, &status);
-	auto_unref struct blob *file = fd < 0 ? NULL : blob_of_file(fd, &status);
+	int error = blob_open(HOST_ROOT, order->path, &file);
 
 	made->pinned = true;
 	made->lifetime_ms = RECHECK_MS;
@@ -57,8 +56,9 @@ static int load(void *context, struct made *made)
 		return 0;
 	}
 	struct loaded *loaded = made->value = object_new(sizeof(*loaded), loaded_destroy);
-	int error = file ? recording_load(order->store, file, order->path, &loaded->recording) : fd;
 
+	if (!error)
+		error = recording_load(order->store, file, order->path, &loaded->recording);
 	if (error)
 		log_warning("ignoring %s: %s", order->path, fail_reason(error));
 	loaded->identity = str_copy(file && (!error || error == -EIO) ? file->identity : "");

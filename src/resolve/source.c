@@ -1,8 +1,12 @@
 #include "resolve/source.h"
 
 #include "format/kallsyms.h"
-#include "format/magic.h"
 #include "store/job.h"
+
+int location_root(struct request *request, enum location location)
+{
+	return location == IN_ROOT ? request_root(request) : HOST_ROOT;
+}
 
 static void source_destroy(void *self)
 {
@@ -43,12 +47,9 @@ int source_probe(struct source *source, struct store *store)
 	auto_free char *module = module_name_of(source->path);
 	int error = read_headers(source);
 	struct blob *unpacked;
-	char head[8];
 
 	/* Only modules, or the tree would serve the inside of any compressed file on the host. */
-	if (error != -ENOEXEC || !module ||
-	    blob_read(source->blob, head, sizeof(head), 0) != sizeof(head) ||
-	    !magic_is_codec(magic_of(head, sizeof(head))))
+	if (error != -ENOEXEC || !module || !magic_is_codec(blob_magic(source->blob)))
 		return error;
 	error = job_on_disk(store, &job, &unpacked);
 	if (error)
@@ -114,4 +115,15 @@ int source_bytes(const struct source *source, struct store *store, struct blob *
 		return store_copy(store, source->blob, out);
 	*out = object_ref(source->blob);
 	return 0;
+}
+
+int source_inflated(const struct source *source, struct store *store, struct blob **out)
+{
+	struct job job = {
+		JOB_INFLATE, {[SLOT_INPUT] = source->blob}, .verb = "unpacking", source->path};
+
+	vec_each(section, &source->probe.layout.sections)
+		if (section->flags & SHF_COMPRESSED || after_prefix(section->name, ".zdebug"))
+			return job_in_memory(store, &job, false, out);
+	return source_bytes(source, store, out);
 }

@@ -12,6 +12,9 @@ enum location {
 	IN_PROCESS_ROOT,
 };
 
+/* The root for paths IN_ROOT or ON_HOST, as host/open.h takes it. The request owns it. */
+int location_root(struct request *request, enum location location);
+
 struct source {
 	struct blob *blob;
 	struct elf_probe probe;
@@ -44,3 +47,5 @@ void symbol_kinds(unsigned features, strings_t *kinds);
 char *source_show_path(const struct source *source, const struct request *request);
 /* Its bytes in a form that may be held for long: a process's file is copied. */
 int source_bytes(const struct source *source, struct store *store, struct blob **out);
+/* The same with no section compressed. */
+int source_inflated(const struct source *source, struct store *store, struct blob **out);

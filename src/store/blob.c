@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
+#include "host/open.h"
 #include "util/clock.h"
 #include "util/io.h"
 #include "util/map.h"
@@ -59,6 +60,17 @@ struct blob *blob_of_file(int fd, const struct stat *status)
 	blob->fd = fd;
 	blob->status = *status;
 	return blob;
+}
+
+int blob_open(int root, const char *path, struct blob **out)
+{
+	struct stat status;
+	int fd = host_open_file(root, path, &status);
+
+	if (fd < 0)
+		return fd;
+	*out = blob_of_file(fd, &status);
+	return 0;
 }
 
 struct blob *blob_of_buf(struct buf *bytes)
@@ -202,6 +214,14 @@ static int read_all_of(const struct reader *reader, void *into, size_t size, uin
 struct reader blob_reader(const struct blob *blob)
 {
 	return (struct reader){read_all_of, blob, blob->size};
+}
+
+enum magic blob_magic(const struct blob *blob)
+{
+	char head[MAGIC_BYTES];
+	ssize_t size = blob_read(blob, head, sizeof(head), 0);
+
+	return magic_of(head, MAX(size, 0));
 }
 
 int blob_map(struct blob *blob, struct span *out)

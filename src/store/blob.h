@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "format/bytes.h"
+#include "format/magic.h"
 #include "util/object.h"
 #include "util/text.h"
 #include "util/vec.h"
@@ -41,6 +42,8 @@ struct blob {
 char *blob_identity_of(const struct stat *status);
 /* Takes the descriptor. */
 struct blob *blob_of_file(int fd, const struct stat *status);
+/* `root` is as in host/open.h. */
+int blob_open(int root, const char *path, struct blob **out);
 /* Takes the bytes. The identity comes from them. */
 struct blob *blob_of_buf(struct buf *bytes);
 struct blob *blob_promise(const char *identity, struct timespec mtime);
@@ -57,6 +60,7 @@ int blob_of_bytes(struct span bytes, struct blob **out);
 /* Less than `size` only at the end. */
 ssize_t blob_read(const struct blob *blob, void *into, size_t size, uint64_t offset);
 struct reader blob_reader(const struct blob *blob);
+enum magic blob_magic(const struct blob *blob);
 /* Only for a blob that is `in_memory`: another's file may be cut, and a mapping then faults. */
 int blob_map(struct blob *blob, struct span *out);
 /* -EIO if the file behind it has been written to since it was opened. */

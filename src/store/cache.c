@@ -10,7 +10,6 @@
 #define ENTRY_OVERHEAD 256
 #define FEWEST_ENTRIES 1024
 #define MOST_ENTRIES 16384
-#define BEAT_MS 200
 
 struct entry {
 	TAILQ_ENTRY(entry) order; /* only once it is made */
@@ -140,7 +139,7 @@ static void touch(struct cache *cache, struct entry *entry)
 static void await(struct cache *cache, struct entry *entry)
 {
 	while (!entry->ready) {
-		clock_wait(&cache->changed, &cache->lock, BEAT_MS);
+		clock_wait(&cache->changed, &cache->lock, PULSE_MS);
 		if (entry->ready || !entry->pulse || clock_ms() - *entry->pulse < 1000)
 			pulse_beat();
 	}
@@ -242,11 +241,11 @@ void cache_resize(struct cache *cache, const char *key, const void *value, uint6
 	trim(cache, &dropped);
 }
 
-void cache_drop(struct cache *cache, const char *key, const void *value)
+void cache_drop(struct cache *cache, const char *key)
 {
 	auto_dropped dropped_t dropped = {0};
 	LOCK_SCOPE(&cache->lock);
-	struct entry *entry = find_ready(cache, key, value);
+	struct entry *entry = find_ready(cache, key, NULL);
 
 	if (entry)
 		remove_entry(cache, entry, &dropped);

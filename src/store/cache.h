@@ -34,9 +34,9 @@ int cache_get(struct cache *cache, const char *key, cache_maker *make, void *con
 void *cache_peek(struct cache *cache, const char *key);
 /* Replaces what the key has, and takes the value's reference. */
 void cache_put(struct cache *cache, const char *key, struct made made);
-/* Both apply only if the key still has that value. */
+/* Applies only if the key still has that value. */
 void cache_resize(struct cache *cache, const char *key, const void *value, uint64_t bytes);
-void cache_drop(struct cache *cache, const char *key, const void *value);
+void cache_drop(struct cache *cache, const char *key);
 /* Drops what has lain idle. Returns whether anything is left that will have to be. */
 bool cache_sweep(struct cache *cache);
 struct cache_usage cache_usage(struct cache *cache);

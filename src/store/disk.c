@@ -128,15 +128,6 @@ void disk_list(struct disk *disk, const char *prefix, strings_t *names)
 			strings_add(names, *name);
 }
 
-void disk_remove(struct disk *disk, const char *name)
-{
-	AS_OWNER();
-	auto_close int dir = open_dir(disk, false);
-
-	if (dir >= 0)
-		remove_entry(dir, name);
-}
-
 int disk_scratch_dir(struct disk *disk, char **path)
 {
 	AS_OWNER();

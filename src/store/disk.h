@@ -33,7 +33,6 @@ int disk_get(struct disk *disk, const char *name, struct blob **out);
 /* The entry's note, or NULL if there is no such entry. */
 char *disk_note(struct disk *disk, const char *name);
 void disk_list(struct disk *disk, const char *prefix, strings_t *names);
-void disk_remove(struct disk *disk, const char *name);
 
 int disk_draft(struct disk *disk, struct draft *draft);
 void disk_discard(struct draft *draft);

@@ -8,7 +8,6 @@
 
 #define MAX_IN_LANE 64
 #define STUCK_MS 500
-#define BEAT_MS 200
 #define RETRY_MS 2000
 
 struct message job_request(const struct job *job)
@@ -68,7 +67,7 @@ static struct lane *enter_lane(struct store *store, enum message_kind kind)
 
 	while (lane->busy >= usual &&
 	       (lane->busy >= MAX_IN_LANE || clock_ms() - lane->moved_at < STUCK_MS)) {
-		clock_wait(&lane->freed, &store->lock, BEAT_MS);
+		clock_wait(&lane->freed, &store->lock, PULSE_MS);
 		pulse_beat(); /* those ahead have deadlines of their own */
 	}
 	if (lane->busy++ < usual)

@@ -9,8 +9,6 @@
 #include "views/shaped.h"
 
 #define VERSIONS "versions"
-#define SHORTEST_PREFIX 4
-#define SHORTEST_ID 16
 
 static int list_versions(struct request *request, const struct node *dir, strings_t *ids)
 {
@@ -164,12 +162,12 @@ LOOKUP(buildid_lookup)
 	auto_free char *typed = build_id_parse(name);
 	auto_free char *whole = NULL;
 
-	if (!typed || strlen(typed) < SHORTEST_PREFIX)
+	if (!typed || strlen(typed) < BUILD_ID_MIN_PREFIX)
 		return -ENOENT;
 	/* The usual length needs no looking, which keeps this directory quick. */
 	int error = strlen(typed) == BUILD_ID_PERF_DIGITS ? 0 : id_complete(request, typed, &whole);
 
-	if (error && (error != -ENOENT || strlen(typed) < SHORTEST_ID))
+	if (error && (error != -ENOENT || strlen(typed) < BUILD_ID_MIN_DIGITS))
 		return error;
 	entry_set_dso(out, dir, name, BY_ID, whole ? whole : typed);
 	return 0;
@@ -183,7 +181,7 @@ int buildid_list(struct request *request, UNUSED const struct node *dir, names_t
 	listing_fill(&listing);
 	listing_ids(&listing, &ids);
 	vec_each(id, &ids)
-		if (strlen(*id) >= SHORTEST_PREFIX)
+		if (strlen(*id) >= BUILD_ID_MIN_PREFIX)
 			names_add(names, *id, S_IFDIR);
 	return 0;
 }

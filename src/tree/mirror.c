@@ -4,6 +4,7 @@
  */
 #include <fnmatch.h>
 
+#include "format/names.h"
 #include "resolve/listing.h"
 #include "resolve/misses.h"
 #include "resolve/recordings.h"
@@ -11,7 +12,6 @@
 #include "util/path.h"
 #include "views/shaped.h"
 
-#define DEBUG_DIR "/usr/lib/debug"
 #define DEBUG_SUFFIX ".debug"
 
 /* What a name that nothing answers to was probably meant for. */

@@ -33,12 +33,14 @@ static int make(struct request *request, const struct node *dir, const struct vi
 		error = process_open(dir->pid, dir->start_time, &process);
 		subject.process = process;
 	}
-	bool may_promise = request->may_promise;
+	bool may_promise = request->may_promise, offline = request->offline;
 
 	request->may_promise &= view->timing == MADE_AT_OPEN;
+	request->offline |= view->offline;
 	if (!error)
 		error = view->make(&subject, argument, out);
 	request->may_promise = may_promise;
+	request->offline = offline;
 	return error;
 }
 

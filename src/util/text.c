@@ -213,6 +213,28 @@ void buf_add_escaped(struct buf *buf, const char *text, size_t size)
 	add_quoted(buf, text, size, false);
 }
 
+char *span_escaped(struct span text)
+{
+	struct buf escaped = {0};
+
+	buf_add_escaped(&escaped, text.data, text.size);
+	return buf_take(&escaped);
+}
+
+char *span_unescaped(struct span text)
+{
+	struct buf raw = {0};
+
+	for (const char *at = text.data, *end = at + text.size; at < end; at++) {
+		bool coded = *at == '\\' && end - at > 3;
+
+		buf_add_char(&raw, (char)(coded ? (at[1] & 3) << 6 | (at[2] & 7) << 3 | (at[3] & 7)
+						: *at));
+		at += coded ? 3 : 0;
+	}
+	return buf_take(&raw);
+}
+
 void buf_add_column(struct buf *buf, const char *text)
 {
 	if (text && *text)

@@ -29,7 +29,9 @@ bool span_decimal(struct span text, uint64_t *value);
 
 /* Control characters, backslashes and bytes that are not UTF-8 become \ooo. */
 void buf_add_escaped(struct buf *buf, const char *text, size_t size);
-/* The same for a column, which is "-" when there is nothing to say. */
+char *span_escaped(struct span text);
+char *span_unescaped(struct span text);
+/* As buf_add_escaped() for a column, which is "-" when there is nothing to say. */
 void buf_add_column(struct buf *buf, const char *text);
 /* A quoted JSON string, or null. A byte that is not UTF-8 becomes the four characters \ooo. */
 void buf_add_json(struct buf *buf, const char *text, size_t size);

@@ -60,3 +60,14 @@ size_t lower_bound(const void *key, const void *items, size_t count, size_t size
 	}
 	return low;
 }
+
+static bool is_at_most(const void *number, const void *value)
+{
+	return *(const uint64_t *)number <= *(const uint64_t *)value;
+}
+
+size_t count_up_to(uint64_t value, const void *items, size_t count, size_t size, size_t offset)
+{
+	return count ? lower_bound(&value, (const char *)items + offset, count, size, is_at_most)
+		     : 0;
+}

@@ -27,7 +27,6 @@ int dso_find_symbol(void *dso, const char *name, rows_t *found)
 static char *table_spelling(struct span text)
 {
 	auto_buf struct buf raw = {0};
-	struct buf escaped = {0};
 
 	for (size_t i = 0; i < text.size; i++) {
 		bool coded = text.data[i] == '%' && i + 2 < text.size &&
@@ -38,8 +37,7 @@ static char *table_spelling(struct span text)
 					 : text.data[i]);
 		i += coded ? 2 : 0;
 	}
-	buf_add_escaped(&escaped, raw.data, raw.size);
-	return buf_take(&escaped);
+	return span_escaped((struct span){raw.data, raw.size});
 }
 
 static int find_named(struct span name, uint64_t offset, symbol_finder *find, void *context,

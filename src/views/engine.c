@@ -6,7 +6,6 @@
 #include "views/tables.h"
 
 #define IDLE_MS 20000
-#define BEAT_MS 200
 #define MAX_DWO_STEPS 10000
 
 struct engine {
@@ -118,17 +117,6 @@ struct asking {
 	struct dso *dso;
 };
 
-/* libdw opens this file by itself, and older versions of it know no zstd. */
-static int unpacked_dwo(const struct source *dwo, struct store *store, struct blob **out)
-{
-	struct job job = {JOB_INFLATE, {[SLOT_INPUT] = dwo->blob}, .verb = "unpacking", dwo->path};
-
-	vec_each(section, &dwo->probe.layout.sections)
-		if (section->flags & SHF_COMPRESSED)
-			return job_in_memory(store, &job, false, out);
-	return source_bytes(dwo, store, out);
-}
-
 /* The worker asks again for a file that was missing, and `lookup` need not say so each time. */
 static void keep_trail(struct engine *engine, uint64_t id, bool found, const trail_t *trail)
 {
@@ -156,7 +144,9 @@ static void supply_dwo(void *context, const struct message *heard, struct messag
 	answer->error = dso_find_dwo(asking->dso, heard->numbers[0], name, dir, &trail, &dwo);
 	keep_trail(asking->engine, heard->numbers[0], dwo, &trail);
 	trail_free(&trail);
-	if (!dwo || (answer->error = unpacked_dwo(dwo, &asking->dso->request->fs->store, &bytes)))
+	/* libdw opens this file by itself, and older versions of it know no zstd. */
+	if (!dwo ||
+	    (answer->error = source_inflated(dwo, &asking->dso->request->fs->store, &bytes)))
 		return;
 	answer->fds[SLOT_INPUT] = fcntl(bytes->fd, F_DUPFD_CLOEXEC, 0);
 	answer->numbers[0] = elf_section_named(&dwo->probe.layout, ".debug_cu_index") != NULL;
@@ -167,7 +157,7 @@ static void set_busy(struct engine *engine, bool busy)
 	LOCK_SCOPE(&engine->lock);
 
 	while (busy && engine->busy) {
-		clock_wait(&engine->freed, &engine->lock, BEAT_MS);
+		clock_wait(&engine->freed, &engine->lock, PULSE_MS);
 		pulse_beat(); /* whoever has it has a deadline */
 	}
 	engine->busy = busy;

@@ -13,6 +13,5 @@ static int make_debuginfo(struct subject *subject, UNUSED const char *argument, 
 
 const struct view executable_view = {
 	.name = "executable", .needs = ELF_IMAGE, .make = make_executable};
-const struct view debuginfo_view = {.name = "debuginfo",
-				    .needs = ELF_DWARF | ELF_SYMTAB | ELF_KALLSYMS,
-				    .make = make_debuginfo};
+const struct view debuginfo_view = {
+	.name = "debuginfo", .needs = ELF_UNSTRIPPED | ELF_KALLSYMS, .make = make_debuginfo};

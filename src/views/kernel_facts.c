@@ -27,15 +27,15 @@ static void add_module(struct request *request, const struct module *module, str
 static int make_modules(struct subject *subject, UNUSED const char *argument, struct blob **out)
 {
 	struct request *request = subject->request;
-	bool was_offline = request->offline;
+
 	auto_modules modules_t modules;
 	struct buf text = {0};
 
 	modules_read(request, &modules);
-	request->offline = true;
+
 	vec_each(module, &modules)
 		add_module(request, module, &text);
-	request->offline = was_offline;
+
 	*out = blob_of_buf(&text);
 	return 0;
 }
@@ -102,7 +102,8 @@ static int make_lookup(struct subject *subject, UNUSED const char *argument, str
 	return 0;
 }
 
-const struct view kernel_modules_view = {.name = "modules", .timing = LIVE, .make = make_modules};
+const struct view kernel_modules_view = {
+	.name = "modules", .timing = LIVE, .offline = true, .make = make_modules};
 const struct view kernel_info_view = {.name = "info.json", .timing = LIVE, .make = make_info};
 const struct view kernel_lookup_view = {
 	.name = "lookup", .timing = LIVE, .explains = true, .make = make_lookup};

@@ -154,21 +154,6 @@ static int ask_file(struct running *running, const struct row *row, uint64_t off
 	return error;
 }
 
-/* Undoes the table's \ooo, since addr_print() escapes again. */
-static char *unescaped(struct span text)
-{
-	struct buf raw = {0};
-
-	for (const char *at = text.data, *end = at + text.size; at < end; at++) {
-		bool coded = *at == '\\' && end - at > 3;
-
-		buf_add_char(&raw, (char)(coded ? (at[1] & 3) << 6 | (at[2] & 7) << 3 | (at[3] & 7)
-						: *at));
-		at += coded ? 3 : 0;
-	}
-	return buf_take(&raw);
-}
-
 /* Only Rust's names are mangled, so the second table is seldom made. */
 static int pretty_name(struct running *running, const struct row *row, uint64_t address, char **out)
 {
@@ -183,7 +168,7 @@ static int pretty_name(struct running *running, const struct row *row, uint64_t 
 			return error;
 		find_row(rows, address, &pretty);
 	}
-	*out = unescaped(pretty.name);
+	*out = span_unescaped(pretty.name); /* addr_print() escapes it again */
 	return 0;
 }
 
@@ -202,7 +187,7 @@ static int describe(void *context, uint64_t address, struct buf *out)
 
 	if (error || (error = pretty_name(running, &row, address, &name)))
 		return error;
-	auto_free char *owner = row.tag.size ? unescaped(row.tag) : str_copy(KERNEL_NAME);
+	auto_free char *owner = row.tag.size ? span_unescaped(row.tag) : str_copy(KERNEL_NAME);
 
 	answer.frames.symbol = answer.frames.symbol_pretty = name;
 	answer.frames.symbol_start = row.address;

@@ -20,24 +20,17 @@ static int find_in_dso(struct space *space, const struct region *region, const c
 	return 0;
 }
 
-static int find_in_jit(struct space *space, const struct region *region, const char *name,
-		       rows_t *found)
+struct jit_search {
+	const char *name;
+	rows_t *found;
+};
+
+static void match_jit_row(void *context, const struct row *row)
 {
-	auto_buf struct buf escaped = {0};
-	const struct jit_map *jit;
-	int error = space_jit(space, &jit);
+	const struct jit_search *search = context;
 
-	if (error)
-		return error;
-	for (size_t end, i = jit_range(jit, region, &end); i < end; i++) {
-		const struct jit_symbol *symbol = &jit->symbols.items[i];
-
-		buf_truncate(&escaped, 0);
-		buf_add_escaped(&escaped, symbol->name.data, symbol->name.size);
-		if (streq(buf_text(&escaped), name))
-			vec_push(found, (struct row){symbol->address, symbol->size});
-	}
-	return 0;
+	if (span_is(row->name, search->name))
+		vec_push(search->found, (struct row){row->address, row->size});
 }
 
 static int find(void *context, const char *name, rows_t *found)
@@ -51,7 +44,8 @@ static int find(void *context, const char *name, rows_t *found)
 		if (region->has_bias)
 			error = find_in_dso(space, region, name, found);
 		else if (region_may_be_jit(region))
-			error = find_in_jit(space, region, name, found);
+			error = space_each_jit_row(space, region, match_jit_row,
+						   &(struct jit_search){name, found});
 	}
 	return error;
 }
@@ -96,7 +90,7 @@ static int describe(void *context, uint64_t address, struct buf *out)
 	}
 	auto_free char *name = span_copy(symbol->name);
 
-	addr_print(&(struct frames){name, name, "", symbol->address}, address, address,
+	addr_print(&(struct frames){name, name, symbol->address}, address, address,
 		   space->jit->name, out);
 	return 0;
 }
@@ -119,28 +113,14 @@ static int read_data(struct space *space, const char *argument, struct blob **ou
 	return dso_data(space_dso(space, region->file), address - region->bias, length, out);
 }
 
-static int make(struct subject *subject, __typeof__(read_addr) *read, const char *argument,
-		struct blob **out)
-{
-	auto_unref struct blob *blob = NULL;
-	auto_space struct space space;
-	int error = space_read(subject->request, subject->process, &space);
-
-	if (!error)
-		error = space_confirm(&space, read(&space, argument, &blob));
-	if (!error)
-		*out = take(blob);
-	return error;
-}
-
 static int make_addr(struct subject *subject, const char *argument, struct blob **out)
 {
-	return make(subject, read_addr, argument, out);
+	return space_make(subject, read_addr, argument, out);
 }
 
 static int make_data(struct subject *subject, const char *argument, struct blob **out)
 {
-	return make(subject, read_data, argument, out);
+	return space_make(subject, read_data, argument, out);
 }
 
 const struct view process_addr_view = {

@@ -5,7 +5,6 @@
 static int find_source(struct space *space, const struct region *region, const char **source)
 {
 	const struct jit_map *jit;
-	size_t end;
 
 	*source = "none";
 	if (region->has_bias && !region->is_anonymous)
@@ -15,13 +14,9 @@ static int find_source(struct space *space, const struct region *region, const c
 		return 0;
 	int error = space_jit(space, &jit);
 
-	if (error)
-		return error;
-	size_t first = jit_range(jit, region, &end);
-
-	if (first < end)
+	if (!error && jit_has_entry_in(jit, region))
 		*source = "perfmap";
-	return 0;
+	return error;
 }
 
 static int add_row(struct space *space, const struct region *region, struct buf *out)
@@ -46,23 +41,21 @@ static int add_row(struct space *space, const struct region *region, struct buf 
 	return error;
 }
 
-static int make(struct subject *subject, UNUSED const char *argument, struct blob **out)
+static int read_maps(struct space *space, UNUSED const char *argument, struct blob **out)
 {
-	bool was_offline = subject->request->offline;
-	auto_buf struct buf text = {0};
-	auto_space struct space space;
-	int error = space_read(subject->request, subject->process, &space);
+	struct buf text = {0};
+	int error = space_place_all(space);
 
-	subject->request->offline = true;
-	if (!error)
-		error = space_place_all(&space);
-	for (size_t i = 0; !error && i < space.regions.count; i++)
-		error = add_row(&space, &space.regions.items[i], &text);
-	subject->request->offline = was_offline;
-	error = space_confirm(&space, error);
-	if (!error)
-		*out = blob_of_buf(&text);
+	for (size_t i = 0; !error && i < space->regions.count; i++)
+		error = add_row(space, &space->regions.items[i], &text);
+	*out = blob_of_buf(&text);
 	return error;
 }
 
-const struct view process_maps_view = {.name = "maps", .timing = LIVE, .make = make};
+static int make(struct subject *subject, const char *argument, struct blob **out)
+{
+	return space_make(subject, read_maps, argument, out);
+}
+
+const struct view process_maps_view = {
+	.name = "maps", .timing = LIVE, .offline = true, .make = make};

@@ -4,8 +4,19 @@
 #include "views/space.h"
 #include "views/view.h"
 
-static int add_dso_rows(struct space *space, const struct region *region, unsigned digits,
-			struct buf *out)
+struct output {
+	struct buf text;
+	unsigned digits;
+};
+
+static void add_row(void *context, const struct row *row)
+{
+	struct output *out = context;
+
+	rows_add(&out->text, row, out->digits);
+}
+
+static int add_dso_rows(struct space *space, const struct region *region, struct output *out)
 {
 	const char *name = region->file->name;
 	auto_unref struct blob *table = NULL;
@@ -23,66 +34,34 @@ static int add_dso_rows(struct space *space, const struct region *region, unsign
 			continue;
 		row.address += region->bias;
 		row.tag = (struct span){tag.data, tag.size};
-		rows_add(out, &row, digits);
+		add_row(out, &row);
 	}
 	return 0;
 }
 
-static int add_jit_rows(struct space *space, const struct region *region, unsigned digits,
-			struct buf *out)
+static int read_symbols(struct space *space, UNUSED const char *argument, struct blob **blob)
 {
-	auto_buf struct buf name = {0};
-	const struct jit_map *jit;
-	int error = space_jit(space, &jit);
-
-	if (error)
-		return error;
-	for (size_t end, i = jit_range(jit, region, &end); i < end; i++) {
-		const struct jit_symbol *symbol = &jit->symbols.items[i];
-
-		buf_truncate(&name, 0);
-		buf_add_escaped(&name, symbol->name.data, symbol->name.size);
-		rows_add(out,
-			 &(struct row){symbol->address,
-				       symbol->size,
-				       't',
-				       {name.data, name.size},
-				       span_of(jit->name)},
-			 digits);
-	}
-	return 0;
-}
-
-static int add_rows(struct space *space, struct buf *out)
-{
-	unsigned digits = 8;
+	struct output out = {.digits = 8};
 	int error = space_place_all(space);
 
 	vec_each(region, &space->regions)
 		if (region->mapping.end - 1 > UINT32_MAX)
-			digits = 16;
+			out.digits = 16;
 	for (size_t i = 0; !error && i < space->regions.count; i++) {
 		const struct region *region = &space->regions.items[i];
 
 		if (region->has_bias)
-			error = add_dso_rows(space, region, digits, out);
+			error = add_dso_rows(space, region, &out);
 		else if (region_may_be_jit(region))
-			error = add_jit_rows(space, region, digits, out);
+			error = space_each_jit_row(space, region, add_row, &out);
 	}
+	*blob = blob_of_buf(&out.text);
 	return error;
 }
 
-static int make(struct subject *subject, UNUSED const char *argument, struct blob **out)
+static int make(struct subject *subject, const char *argument, struct blob **out)
 {
-	auto_buf struct buf text = {0};
-	auto_space struct space space;
-	int error = space_read(subject->request, subject->process, &space);
-
-	if (!error)
-		error = space_confirm(&space, add_rows(&space, &text));
-	if (!error)
-		*out = blob_of_buf(&text);
-	return error;
+	return space_make(subject, read_symbols, argument, out);
 }
 
 const struct view process_symbols_view = {.name = "symbols", .timing = LIVE, .make = make};

@@ -24,5 +24,5 @@ static int make(struct subject *subject, const char *argument, struct blob **out
 
 const struct view section_view = {.name = "section",
 				  .argument = NAME_ARGUMENT,
-				  .needs = ELF_IMAGE | ELF_DWARF | ELF_SYMTAB,
+				  .needs = ELF_IMAGE | ELF_UNSTRIPPED,
 				  .make = make};

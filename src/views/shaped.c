@@ -5,7 +5,6 @@
 #include "resolve/recordings.h"
 #include "views/tables.h"
 
-#define PAGE 4096
 /* Added to the offset of data that cannot be placed, so that no sample falls in it. */
 #define OUT_OF_THE_WAY GIB
 
@@ -99,8 +98,7 @@ static void rename_altlink(struct shaping *shaping, const struct source *source)
 	if (!id)
 		return;
 	buf_printf(&contents, "%s" DWZ_SUFFIX "%c", id, '\0');
-	for (; id[0] && id[1]; id += 2)
-		buf_add_char(&contents, (char)(hex_digit(id[0]) * 16 + hex_digit(id[1])));
+	build_id_to_bytes(id, &contents);
 	replace_contents(shaping, link, (struct span){contents.data, contents.size});
 }
 
@@ -148,9 +146,10 @@ static bool find_offset(struct dso *dso, const struct elf_segment *load, uint64_
 	if (count != 1 || !elf_segment_is_code(load) || !dso->path ||
 	    !guard_read(dso->request, dso->path, &guard) || guard.ambiguous)
 		return false;
-	*offset = guard.first_offset + load->vaddr % PAGE;
+	*offset = guard.first_offset + load->vaddr % SMALL_PAGE;
 	/* This holds only if the recording mapped just that segment, in pages of this size. */
-	return guard.end_offset == round_up(*offset + load->memsz, PAGE) && load->align <= PAGE;
+	return guard.end_offset == round_up(*offset + load->memsz, SMALL_PAGE) &&
+	       load->align <= SMALL_PAGE;
 }
 
 /*
@@ -286,7 +285,7 @@ static int shape_debug(struct dso *dso, enum shape shape, struct blob **out)
 			       : -ENOENT;
 	if (source_has(debug, ELF_KALLSYMS))
 		return dso_table(dso, FORM_ELF, out);
-	if (!source_has(debug, ELF_SYMTAB | ELF_DWARF) && shape != SHAPE_DEBUG_ALONE)
+	if (!source_has(debug, ELF_UNSTRIPPED) && shape != SHAPE_DEBUG_ALONE)
 		return -ENOENT;
 	bool alone = stands_alone(dso, debug, shape);
 
@@ -333,11 +332,5 @@ int dso_shaped_dwz(struct request *request, const char *id, bool uncompressed, s
 
 	if (error || !build_id_matches(dwz->probe.id, id))
 		return error ? error : -ENOENT;
-	struct job job = {JOB_INFLATE, {[SLOT_INPUT] = dwz->blob}, .verb = "unpacking", dwz->path};
-
-	vec_each(section, &dwz->probe.layout.sections)
-		if (uncompressed &&
-		    (section->flags & SHF_COMPRESSED || after_prefix(section->name, ".zdebug")))
-			return job_in_memory(store, &job, false, out);
-	return source_bytes(dwz, store, out);
+	return (uncompressed ? source_inflated : source_bytes)(dwz, store, out);
 }

@@ -35,13 +35,10 @@ static bool passes_through(const char *name, const char *dir)
 
 static int open_source(struct dso *dso, const char *name, const char *path, struct blob **out)
 {
-	struct stat status;
 	/* A relative name says nothing about where on this machine the file would be. */
-	int fd = *name == '/' ? host_open_file(request_root(dso->request), path, &status) : -ENOENT;
+	int error = *name == '/' ? blob_open(request_root(dso->request), path, out) : -ENOENT;
 
-	if (fd >= 0)
-		*out = blob_of_file(fd, &status);
-	return fd == -ENOENT && dso->id ? download(dso->request, dso->id, path, out) : MIN(fd, 0);
+	return error == -ENOENT && dso->id ? download(dso->request, dso->id, path, out) : error;
 }
 
 static int make(struct subject *subject, const char *path, struct blob **out)

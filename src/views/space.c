@@ -170,7 +170,7 @@ static int read_headers(struct space *space, struct space_file *file)
 	return error;
 }
 
-int space_place(struct space *space, struct space_file *file)
+static int place(struct space *space, struct space_file *file)
 {
 	if (!file || file->placed || !file->may_be_loaded)
 		return 0;
@@ -191,18 +191,13 @@ int space_place_all(struct space *space)
 	int error = 0;
 
 	for (size_t i = 0; !error && i < space->files.count; i++)
-		error = space_place(space, space->files.items[i]);
+		error = place(space, space->files.items[i]);
 	return error;
-}
-
-static bool ends_by(const void *region, const void *address)
-{
-	return ((const struct region *)region)->mapping.end <= *(const uint64_t *)address;
 }
 
 int space_find(struct space *space, uint64_t address, struct region **out)
 {
-	size_t index = vec_lower_bound(&space->regions, &address, ends_by);
+	size_t index = vec_count_up_to(&space->regions, mapping.end, address);
 
 	*out = NULL;
 	if (index == space->regions.count || space->regions.items[index].mapping.start > address)
@@ -211,5 +206,18 @@ int space_find(struct space *space, uint64_t address, struct region **out)
 	/* Anonymous data may be the bss of the file before it. */
 	while (index && !space->regions.items[index].file && !mapping_is_code(&(*out)->mapping))
 		index--;
-	return space_place(space, space->regions.items[index].file);
+	return place(space, space->regions.items[index].file);
+}
+
+int space_make(struct subject *subject, space_reader *read, const char *argument, struct blob **out)
+{
+	auto_unref struct blob *blob = NULL;
+	auto_space struct space space;
+	int error = space_read(subject->request, subject->process, &space);
+
+	if (!error)
+		error = space_confirm(&space, read(&space, argument, &blob));
+	if (!error)
+		*out = take(blob);
+	return error;
 }

@@ -6,7 +6,8 @@
 
 #include "format/message.h"
 #include "format/perf_map.h"
-#include "resolve/dso.h"
+#include "format/rows.h"
+#include "views/view.h"
 
 /* A file that may have been loaded as a DSO. */
 struct space_file {
@@ -14,7 +15,7 @@ struct space_file {
 	VEC(struct region *) regions;
 	bool may_be_loaded;
 
-	/* From space_place(). */
+	/* From placing it. */
 	bool placed;
 	int error; /* -ENOEXEC if it is not ELF */
 	char *id, *soname;
@@ -50,9 +51,12 @@ int space_read(struct request *request, struct process *process, struct space *s
 void space_free(struct space *space);
 /* The last step of any answer: `error`, unless the process has exited or exec'd meanwhile. */
 int space_confirm(const struct space *space, int error);
+/* All of that, for a view's file. A reader that fails may still leave a blob, which is dropped. */
+typedef int space_reader(struct space *space, const char *argument, struct blob **out);
+int space_make(struct subject *subject, space_reader *read, const char *argument,
+	       struct blob **out);
 
-/* Reads the file's headers and gives its regions their bias. Only a passing failure is returned. */
-int space_place(struct space *space, struct space_file *file);
+/* Reads each file's headers and gives its regions their bias. Returns only a passing failure. */
 int space_place_all(struct space *space);
 /* The region with that address, placed; NULL if there is none. */
 int space_find(struct space *space, uint64_t address, struct region **out);
@@ -79,5 +83,7 @@ struct jit_map {
 int space_jit(struct space *space, const struct jit_map **out);
 /* Whether the perf map counts in a placed region: it is code, and known to be no ELF file's. */
 bool region_may_be_jit(const struct region *region);
-/* The entries that start in the region, as the index of the first and of the one past them. */
-size_t jit_range(const struct jit_map *jit, const struct region *region, size_t *end);
+/* Calls `visit` for each entry that starts in the region. The row lasts only for the call. */
+int space_each_jit_row(struct space *space, const struct region *region,
+		       void (*visit)(void *context, const struct row *row), void *context);
+bool jit_has_entry_in(const struct jit_map *jit, const struct region *region);

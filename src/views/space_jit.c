@@ -80,8 +80,35 @@ static size_t first_from(const perf_map_t *symbols, uint64_t address)
 	return index + (index < symbols->count && symbols->items[index].address < address);
 }
 
-size_t jit_range(const struct jit_map *jit, const struct region *region, size_t *end)
+bool jit_has_entry_in(const struct jit_map *jit, const struct region *region)
 {
-	*end = first_from(&jit->symbols, region->mapping.end);
-	return first_from(&jit->symbols, region->mapping.start);
+	return first_from(&jit->symbols, region->mapping.start) <
+	       first_from(&jit->symbols, region->mapping.end);
+}
+
+int space_each_jit_row(struct space *space, const struct region *region,
+		       void (*visit)(void *, const struct row *), void *context)
+{
+	auto_buf struct buf name = {0};
+	const struct jit_map *jit;
+	int error = space_jit(space, &jit);
+
+	if (error)
+		return error;
+	size_t end = first_from(&jit->symbols, region->mapping.end);
+
+	for (size_t i = first_from(&jit->symbols, region->mapping.start); i < end; i++) {
+		const struct jit_symbol *symbol = &jit->symbols.items[i];
+
+		buf_truncate(&name, 0);
+		buf_add_escaped(&name, symbol->name.data, symbol->name.size);
+		struct row row = {symbol->address,
+				  symbol->size,
+				  't',
+				  {name.data, name.size},
+				  span_of(jit->name)};
+
+		visit(context, &row);
+	}
+	return 0;
 }

@@ -4,8 +4,6 @@
 #include "store/job.h"
 #include "views/view.h"
 
-#define ELF_ANY_SYMBOLS (ELF_DYNSYM | ELF_GOPCLNTAB | ELF_MINIDEBUGINFO | ELF_KALLSYMS | ELF_SYMTAB)
-
 /* Fills in a JOB_SYMBOLS. It borrows from the DSO. -ENOENT if that has no symbols. */
 int dso_table_job(struct dso *dso, enum symbols_form form, struct job *job);
 /* In memory, and never a promise. */

@@ -35,6 +35,8 @@ struct view {
 	unsigned needs;
 	/* It is there even when nothing was found, and its DSO keeps a trail. */
 	bool explains;
+	/* It covers so many DSOs that it must download nothing. */
+	bool offline;
 	/* A PATH_ARGUMENT is absolute, and gives -EISDIR if it only leads to files. */
 	int (*make)(struct subject *subject, const char *argument, struct blob **out);
 };

@@ -293,3 +293,9 @@ int job_inflate(struct message *request, UNUSED struct message *reply)
 
 	return error ? error : output_write(request->fds[SLOT_OUTPUT], file.bytes, file.size);
 }
+
+bool elf_section_holds_symbols(const struct elf_section *section)
+{
+	return section->type == SHT_SYMTAB || section->type == SHT_STRTAB ||
+	       section->type == SHT_SYMTAB_SHNDX;
+}

@@ -19,6 +19,7 @@ struct elf_file {
 
 /* Names are given as ".debug_*" even where the file has ".zdebug_*". */
 typedef bool elf_file_wanted(const struct elf_section *section);
+elf_file_wanted elf_section_holds_symbols;
 
 /* Compressed sections that are not wanted become SHT_NOBITS. The descriptor is borrowed. */
 int elf_file_open(int fd, elf_file_wanted *wanted, struct elf_file *file);

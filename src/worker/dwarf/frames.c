@@ -223,7 +223,6 @@ int job_frames(struct message *request, struct message *reply)
 		answer.frames.symbol = symbol->name;
 		answer.frames.symbol_pretty = pretty(&answer, symbol->name);
 		answer.frames.symbol_start = symbol->address;
-		answer.frames.tag = symbol->part ? loaded.table.tags.items[symbol->part] : NULL;
 	}
 	ask_dwarf(&answer, &loaded.debug, request->numbers[0]);
 	if (!answer.frames.stack.count || !answer.frames.stack.items[0].is_linkage_name)

@@ -218,11 +218,6 @@ Dwarf_Files *lines_files(struct debug *debug, Dwarf_Die *root)
 	return open_table(debug, root, &(struct machine){0});
 }
 
-static bool starts_by(const void *row, const void *address)
-{
-	return ((const struct line_row *)row)->address <= *(const uint64_t *)address;
-}
-
 const struct line_row *lines_find(struct debug *debug, struct unit *unit, uint64_t address)
 {
 	struct line_table *table = &unit->lines;
@@ -241,7 +236,8 @@ const struct line_row *lines_find(struct debug *debug, struct unit *unit, uint64
 		return NULL;
 	const struct line_sequence *sequence = &table->sequences.items[range->owner];
 	const struct line_row *rows = table->rows.items + sequence->first;
-	size_t count = lower_bound(&address, rows, sequence->count, sizeof(*rows), starts_by);
+	size_t count = count_up_to(address, rows, sequence->count, sizeof(*rows),
+				   offsetof(struct line_row, address));
 
 	return count ? &rows[count - 1] : NULL;
 }

@@ -8,11 +8,6 @@ struct nearest_row {
 	uint32_t section, order;
 };
 
-static bool holds_symbols(const struct elf_section *section)
-{
-	return section->type == SHT_SYMTAB || section->type == SHT_STRTAB;
-}
-
 void nearest_open(const struct message *request, struct nearest_table *table)
 {
 	static const struct {
@@ -24,7 +19,7 @@ void nearest_open(const struct message *request, struct nearest_table *table)
 	for (size_t i = 0; !table->section && i < ARRAY_SIZE(choices); i++) {
 		int fd = request->fds[choices[i].slot];
 
-		if (fd >= 0 && elf_file_open(fd, holds_symbols, &table->file) == 0)
+		if (fd >= 0 && elf_file_open(fd, elf_section_holds_symbols, &table->file) == 0)
 			table->section = elf_section_typed(&table->file.layout, choices[i].type);
 	}
 }
@@ -92,16 +87,11 @@ static void build_index(struct nearest_table *table)
 	table->indexed = true;
 }
 
-static bool starts_by(const void *row, const void *address)
-{
-	return ((const struct nearest_row *)row)->address <= *(const uint64_t *)address;
-}
-
 void nearest_find(struct nearest_table *table, uint64_t address, struct frames *frames)
 {
 	if (table->section && !table->indexed)
 		build_index(table);
-	size_t count = vec_lower_bound(&table->rows, &address, starts_by);
+	size_t count = vec_count_up_to(&table->rows, address, address);
 
 	if (!count)
 		return;

@@ -30,16 +30,11 @@ void ranges_sort(ranges_t *ranges)
 		reach = range->reach = MAX(reach, range->end);
 }
 
-static bool starts_by(const void *range, const void *address)
-{
-	return ((const struct range *)range)->start <= *(const uint64_t *)address;
-}
-
 const struct range *ranges_next(const ranges_t *ranges, uint64_t address,
 				const struct range *previous)
 {
 	size_t i = previous ? (size_t)(previous - ranges->items)
-			    : vec_lower_bound(ranges, &address, starts_by);
+			    : vec_count_up_to(ranges, start, address);
 
 	while (i-- && ranges->items[i].reach > address)
 		if (address < ranges->items[i].end)

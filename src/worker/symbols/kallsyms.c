@@ -25,7 +25,7 @@ static uint32_t tag_number(struct symbol_table *table, struct map *numbers, stru
 	if (!number) {
 		number = table->tags.count;
 		map_put(numbers, text, (void *)number);
-		strings_add(&table->tags, text);
+		strings_take(&table->tags, span_escaped(tag));
 	}
 	return number;
 }

@@ -42,12 +42,6 @@ char *symbols_keep_name(struct span name, const char *suffix)
 	return copy;
 }
 
-static bool holds_symbols(const struct elf_section *section)
-{
-	return section->type == SHT_SYMTAB || section->type == SHT_STRTAB ||
-	       section->type == SHT_SYMTAB_SHNDX;
-}
-
 static int collect(void *context, const void *bytes, size_t size)
 {
 	struct buf *unpacked = context;
@@ -90,7 +84,7 @@ static int open_file(int fd, const struct elf_file **out)
 	struct elf_file *file = mem_new(1, sizeof(*file));
 
 	*out = file;
-	return elf_file_open(fd, holds_symbols, file);
+	return elf_file_open(fd, elf_section_holds_symbols, file);
 }
 
 static int load_elf(const struct message *request, struct symbol_table *table)

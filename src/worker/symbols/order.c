@@ -5,7 +5,6 @@
 
 #define RADIX_BITS 11
 #define RADIX_MASK ((1u << RADIX_BITS) - 1)
-#define PAGE 4096
 /* No kernel function is this long, so a wider gap lies between two allocations. */
 #define WIDEST_KERNEL_SYMBOL (16 * MIB)
 
@@ -152,7 +151,7 @@ static size_t rank_aliases(struct symbol *group, size_t count)
 static uint64_t kallsyms_end(const struct symbol *row, const struct symbol *next)
 {
 	static const char *const end_marks[] = {"_etext", "_einittext", "_edata", "_end"};
-	uint64_t page_end = (row->address | (PAGE - 1)) + 1;
+	uint64_t page_end = (row->address | (SMALL_PAGE - 1)) + 1;
 
 	for (size_t i = 0; !row->part && *row->name == '_' && i < ARRAY_SIZE(end_marks); i++)
 		if (streq(row->name, end_marks[i]))
@@ -203,11 +202,6 @@ void symbol_table_finish(struct symbol_table *table)
 	infer_sizes(table);
 }
 
-static bool starts_by(const void *row, const void *address)
-{
-	return ((const struct symbol *)row)->address <= *(const uint64_t *)address;
-}
-
 const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address)
 {
 	const struct symbol *rows = table->rows.items, *found = NULL;
@@ -219,7 +213,7 @@ const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t addr
 				MAX(i ? table->reach[i - 1] : 0, rows[i].address + rows[i].size);
 	}
 	/* Of the rows that cover it, those that start last; of them, the first. */
-	for (size_t i = vec_lower_bound(&table->rows, &address, starts_by);
+	for (size_t i = vec_count_up_to(&table->rows, address, address);
 	     i-- && table->reach[i] > address && (!found || rows[i].address == found->address);)
 		if (address - rows[i].address < rows[i].size)
 			found = &rows[i];

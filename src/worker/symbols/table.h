@@ -39,7 +39,7 @@ struct symbol_table {
 	bool wide;
 	const struct elf_file *image;	 /* NULL without one */
 	const struct elf_layout *layout; /* the image's, else the debug file's; NULL for kallsyms */
-	strings_t tags;			 /* kallsyms only; the first is the kernel's own, "" */
+	strings_t tags;	 /* kallsyms only, escaped; the first is the kernel's own, "" */
 	uint64_t *reach; /* for each row, the furthest that it or an earlier one extends */
 };
 

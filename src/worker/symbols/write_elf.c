@@ -7,6 +7,7 @@
 #include <ctype.h>
 #include <link.h>
 
+#include "format/build_id.h"
 #include "worker/files.h"
 #include "worker/symbols/table.h"
 
@@ -155,8 +156,7 @@ static void add_note(struct writer *writer, const char *id)
 	add_number(writer, note, strlen(id) / 2, 4);
 	add_number(writer, note, NT_GNU_BUILD_ID, 4);
 	buf_add_string(note, "GNU");
-	for (; id[0] && id[1]; id += 2)
-		add_number(writer, note, hex_digit(id[0]) * 16 + hex_digit(id[1]), 1);
+	build_id_to_bytes(id, note);
 	while (note->size % 4)
 		buf_add_char(note, '\0');
 }

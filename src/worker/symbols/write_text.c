@@ -1,4 +1,5 @@
 /* A table as text. Demangling is most of the work, so batches of rows are made on all cores. */
+#include "format/rows.h"
 #include "util/parallel.h"
 #include "worker/demangle.h"
 #include "worker/files.h"
@@ -27,22 +28,16 @@ struct writer {
 	char *reason;
 };
 
-static void add_row(const struct symbol_table *table, const struct symbol *row, struct span name,
+static void add_row(const struct symbol_table *table, const struct symbol *symbol, struct span name,
 		    struct buf *out)
 {
-	unsigned digits = table->wide ? 16 : 8;
+	struct row row = {symbol->address, symbol->size, symbol->type};
 
-	buf_add_hex(out, row->address, digits);
-	buf_add_char(out, ' ');
-	buf_add_hex(out, row->size, digits);
-	buf_add(out, (char[]){' ', row->type, ' '}, 3);
+	if (symbol->part)
+		row.tag = span_of(table->tags.items[symbol->part]);
+	rows_begin(out, &row, table->wide ? 16 : 8);
 	buf_add_escaped(out, name.data, name.size);
-	if (row->part) {
-		buf_add_text(out, "\t[");
-		buf_add_column(out, table->tags.items[row->part]);
-		buf_add_char(out, ']');
-	}
-	buf_add_char(out, '\n');
+	rows_end(out, &row);
 }
 
 static void add_json(const struct symbol_table *table, const struct symbol *row, struct span name,
