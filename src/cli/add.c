@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "format/build_id.h"
+#include "host/dir.h"
 #include "resolve/dso.h"
 #include "resolve/kernel.h"
 #include "resolve/recordings.h"
@@ -81,8 +82,7 @@ static int put_link(const char *link, const char *target)
 		       : last_error();
 }
 
-/* An entry that had only a debug file was filed under that file's path. Returns whether it moved.
- */
+/* An entry with only a debug file was filed under that file's path. Returns whether it moved. */
 static bool move_to_image(struct dso *dso, const char *link, const char *entry)
 {
 	auto_free char *image = path_join(link, "elf");

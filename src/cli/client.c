@@ -2,14 +2,15 @@
 
 #include <unistd.h>
 
-#include "cli/options.h"
+#include "cli/values.h"
+#include "host/open.h"
+#include "store/blob.h"
 #include "util/path.h"
 
 static const struct subcommand {
 	const char *first;
-	const char *second; /* where the first has commands of its own */
-	const char
-		*switches; /* the letters that take no value, and so may come before the i of -i */
+	const char *second;   /* where the first has commands of its own */
+	const char *switches; /* the letters without a value, which may come before the i of -i */
 } takes_symfs[] = {
 	{"report", NULL, "bDfGImnqTUvx"}, {"script", NULL, "aDdfGILlv"},
 	{"annotate", NULL, "DflmnPqv"},	  {"diff", NULL, ""},
@@ -75,8 +76,7 @@ static void find_input(const strings_t *words, size_t command, const char *switc
 		       struct client *client)
 {
 	struct stat input;
-	/* Without -i, perf reads a pipe if it has one, and perf.data is then some other recording.
-	 */
+	/* Without -i, perf reads a pipe if it has one, and perf.data is then unrelated. */
 	const char *typed =
 		fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode) ? "-" : "perf.data";
 

@@ -20,6 +20,5 @@ struct mount;
 /* For mount and run. Returns an exit status; 0 if it is mounted. */
 int serve_start(struct symfs *fs, const struct options *options, void (*unmounted)(void),
 		struct mount **out);
-/* Starts on the scans that the options call for. The descriptor, or -1, closes when they are done.
- */
+/* Starts the scans that the options call for. The descriptor, or -1, closes when they end. */
 int serve_prepare(struct symfs *fs);

@@ -97,8 +97,10 @@ static int run_command(char **words)
 	const struct command *command = take_command(words);
 	int error = parse(words + (command != commands), command, &options);
 
-	if (error)
-		return complain(NULL, error), EXIT_USAGE;
+	if (error) {
+		complain(NULL, error);
+		return EXIT_USAGE;
+	}
 	if (options.help || options.version)
 		return options.help ? print_help() : print_version();
 	if ((error = options_check_paths(&options.config)))

@@ -96,8 +96,10 @@ int command_mount(struct symfs *fs, struct options *options)
 	int error = mount_point_prepare(options->operands.items[options->operands.count - 1],
 					&fs->mount_point);
 
-	if (error)
-		return complain(NULL, error), error == -ENOENT ? EXIT_USAGE : EXIT_FAILURE;
+	if (error) {
+		complain(NULL, error);
+		return error == -ENOENT ? EXIT_USAGE : EXIT_FAILURE;
+	}
 	auto_close int parent = options->foreground ? -1 : fork_daemon();
 
 	if (!options->foreground && parent < 0)

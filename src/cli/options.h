@@ -16,9 +16,11 @@ struct options {
 };
 
 void options_defaults(struct config *config);
-/* With `stop_at_operand`, the first operand and all that follows it are operands. -EINVAL if wrong.
- */
+/* With `stop_at_operand`, options end at the first operand. -EINVAL if anything is wrong. */
 int options_parse(char **words, bool stop_at_operand, struct options *options);
+/* For `name` or `name=value`. Setting takes only one that there is; `value` may be NULL. */
+bool options_has(const char *word);
+int options_set(const char *word, const char *value, struct options *options);
 /* Whether the word after this one is its value. */
 bool options_takes_next(const char *word);
 /* Whether the files and directories that the options name are there, and of use. */
@@ -26,7 +28,3 @@ int options_check_paths(const struct config *config);
 /* The message for an option that nobody knows. */
 int options_unknown(const char *word);
 void options_print_help(FILE *to);
-/* From the current directory, without resolving links. */
-char *absolute_path(const char *path);
-/* The same for a recording. Of one made with --threads, the file that has its build ids. */
-char *recording_file(const char *path);

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "format/build_id.h"
 #include "format/perf_cache.h"
+#include "host/dir.h"
 #include "host/id_tree.h"
 
 struct sweep {

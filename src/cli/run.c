@@ -8,14 +8,16 @@
 #include "cli/advice.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/perf_config.h"
+#include "cli/values.h"
 #include "fuse/mount.h"
 #include "host/mounts.h"
-#include "util/io.h"
 #include "util/log.h"
 #include "util/path.h"
 
 #define MOUNT_DIR "mnt"
 #define BIN_DIR "bin"
+#define CONFIG_FILE "perfconfig"
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 #define EXIT_SIGNALLED 128
@@ -36,8 +38,8 @@ static int make_private_dir(char **out)
 
 static void clean_up(const char *dir, const char *mount_point)
 {
-	static const char *const files[] = {(BIN_DIR "/addr2line"), BIN_DIR, "perfconfig",
-					    MOUNT_DIR, ""};
+	static const char *const files[] = {(BIN_DIR "/addr2line"), BIN_DIR, CONFIG_FILE, MOUNT_DIR,
+					    ""};
 	dev_t device;
 
 	if (mount_point && !mounts_find(mount_point, &device, NULL))
@@ -69,30 +71,6 @@ static void start_janitor(const char *dir, const char *mount_point)
 	_exit(0);
 }
 
-/*
- * Newer versions of perf use addr2line only if told to, and wait just a second for its first
- * answer. The user's own settings come later, and win.
- */
-static char *write_perf_config(const char *dir)
-{
-	const char *only = getenv("PERF_CONFIG"), *home = getenv("HOME");
-	auto_free char *own =
-		home && !getenv("PERF_CONFIG_NOGLOBAL") ? path_join(home, ".perfconfig") : NULL;
-	const char *const files[] = {only ? only : "/etc/perfconfig", only ? NULL : own};
-	auto_free char *path = path_join(dir, "perfconfig");
-	auto_close int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	auto_buf struct buf text = {0};
-
-	buf_add_text(&text, "[addr2line]\nstyle = addr2line\n[core]\naddr2line-timeout = 600000\n");
-	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		auto_free char *theirs = NULL;
-
-		if (files[i] && !host_read_text(HOST_ROOT, files[i], &theirs))
-			buf_printf(&text, "%s\n", theirs);
-	}
-	return fd < 0 || io_write(fd, text.data, text.size) ? NULL : take(path);
-}
-
 /* Before any thread starts, since the environment has no lock. */
 static void set_environment(const struct client *client, const char *dir, const char *mount_point)
 {
@@ -104,11 +82,11 @@ static void set_environment(const struct client *client, const char *dir, const 
 	auto_free char *self = host_read_link(AT_FDCWD, "/proc/self/exe");
 	auto_free char *path =
 		str_format("%s:%s", bin, getenv("PATH") ? getenv("PATH") : "/usr/bin:/bin");
-	auto_free char *config = write_perf_config(dir);
+	auto_free char *config = path_join(dir, CONFIG_FILE);
 
 	if (self && mkdir(bin, 0700) == 0 && symlink(self, link) == 0)
 		setenv("PATH", path, 1);
-	if (config)
+	if (!perf_config_write(config))
 		setenv("PERF_CONFIG", config, 1);
 }
 
@@ -149,9 +127,10 @@ static int run_command(struct symfs *fs, const struct client *client, const stri
 	posix_spawnattr_setsigmask(&attributes, original);
 	int error = -posix_spawnp(&child, argv.items[0], NULL, &attributes, argv.items, environ);
 
-	if (error)
-		return complain(argv.items[0], error),
-		       error == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+	if (error) {
+		complain(argv.items[0], error);
+		return error == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+	}
 	if (prepared < 0)
 		prepared = serve_prepare(fs);
 	int status = await_command(child, blocked);
@@ -185,8 +164,9 @@ int command_run(struct symfs *fs, struct options *options)
 	if (error)
 		return complain(NULL, error);
 	auto_free char *typed = path_join(dir, MOUNT_DIR);
-	int status =
-		(error = mount_point_prepare(typed, &fs->mount_point)) ? complain(NULL, error) : 0;
+
+	error = mount_point_prepare(typed, &fs->mount_point);
+	int status = error ? complain(NULL, error) : 0;
 
 	if (!status) {
 		start_janitor(dir, fs->mount_point);

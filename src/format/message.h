@@ -34,8 +34,7 @@ enum message_kind {
 	/* numbers[0]: an address. Reply text: see format/frames.h. Reply numbers[0]: how many
 	 * bytes of memory the worker now holds. */
 	JOB_FRAMES,
-	/* SLOT_DWARF and SLOT_ALTLINK. Output: each source path that the DWARF names, as a string.
-	 */
+	/* SLOT_DWARF and SLOT_ALTLINK. Output: a string for each source that the DWARF names. */
 	JOB_SOURCES,
 	/* SLOT_INPUT: a .dwo or .dwp. Output: its units' ids, 8 little-endian bytes each. */
 	JOB_DWO_IDS,

@@ -52,8 +52,8 @@ static struct inode *add(struct inodes *inodes, const char *key, const struct en
 		.st_mode = entry->type | (entry->type == S_IFREG   ? 0444
 					  : entry->type == S_IFDIR ? 0555
 								   : 0777),
-		.st_nlink =
-			1, /* for a directory too, which tells find that it cannot count on it */
+		/* For a directory too, which tells find not to count on it. */
+		.st_nlink = 1,
 		.st_uid = getuid(),
 		.st_gid = getgid(),
 		.st_size = blob ? (off_t)blob->size : 0,

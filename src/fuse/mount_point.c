@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "fuse/mount.h"
+#include "host/dir.h"
 #include "host/mounts.h"
 #include "util/log.h"
 

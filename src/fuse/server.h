@@ -9,8 +9,7 @@
 #include "tree/tree.h"
 #include "util/map.h"
 
-/* inodes.c: what the kernel has been told of. New content gets a new inode; ids are never reused.
- */
+/* inodes.c: what the kernel has been told of. New content gets a new id, never a reused one. */
 struct inode {
 	fuse_ino_t id;
 	char *key;
@@ -108,8 +107,7 @@ struct mount {
 	struct inodes inodes;
 	struct calls calls;
 	struct wire wire;
-	bool shared; /* allow_other: the kernel may cache no name, since its cache is for all users
-		      */
+	bool shared; /* allow_other: no name may be cached, since all users share that cache */
 	bool single_thread;
 	unsigned max_threads, max_idle_threads, max_read;
 	void (*unmounted)(void);

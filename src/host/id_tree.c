@@ -1,6 +1,7 @@
 #include "host/id_tree.h"
 
 #include "format/build_id.h"
+#include "host/dir.h"
 #include "util/path.h"
 
 static void list_one(int root, const char *top, const char *first, const char *prefix,

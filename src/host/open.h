@@ -39,12 +39,3 @@ int host_read_text(int root, const char *path, char **out);
 char *host_read_link(int dir, const char *name);
 /* Where the kernel says that an open file is, or NULL. */
 char *host_path_of(int fd);
-/* Calls `visit` for each entry but "." and "..". `type` is a DT_ value, and never DT_UNKNOWN. */
-int host_each_entry(int dir, void (*visit)(void *context, const char *name, unsigned type),
-		    void *context);
-/* The names, sorted; none if the directory cannot be read. */
-void host_list(int root, const char *path, strings_t *names);
-/* Removes a file or a whole directory of our own making, following no link. */
-void host_remove_tree(int dir, const char *name);
-/* mkdir -p, of an absolute path. */
-int host_make_dirs(const char *path, mode_t mode);

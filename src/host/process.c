@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "host/caller.h"
+#include "host/dir.h"
 #include "util/io.h"
 #include "util/object.h"
 #include "util/path.h"
@@ -81,8 +82,7 @@ pid_t thread_process(pid_t thread)
 bool thread_is_doomed(pid_t thread)
 {
 	static const char *const labels[] = {"\nSigPnd:", "\nShdPnd:", "\nSigBlk:", "\nSigCgt:"};
-	/* The kernel turns other fatal signals into SIGKILL at once, but not those that dump core.
-	 */
+	/* The kernel turns fatal signals into SIGKILL at once, except those that dump core. */
 	const uint64_t fatal = 1u << (SIGKILL - 1) | 1u << (SIGQUIT - 1) | 1u << (SIGABRT - 1);
 	auto_free char *status = thread_status(thread);
 	uint64_t sets[ARRAY_SIZE(labels)] = {0};
@@ -208,8 +208,7 @@ static int open_if_mapped(int resolved, const struct mapping *mapping, const cha
 	return host_reopen(fd, status, S_IFREG);
 }
 
-/* Without root there is no map_files, but the file may still be its program, at its path, or open.
- */
+/* Without root there is no map_files, but the file may be at its path, its program, or open. */
 static int open_without_map_files(const struct process *process, const struct mapping *mapping,
 				  struct stat *status)
 {
@@ -242,8 +241,7 @@ int process_open_mapping(const struct process *process, const struct mapping *ma
 		str_format("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
 	auto_close int resolved = host_resolve_proc_link(process->dir, name, status);
 
-	/* The name also goes when the mapping is split or merged, which mprotect() may do at any
-	 * time. */
+	/* The name also goes whenever mprotect() splits or merges the mapping. */
 	if (resolved == -EACCES || resolved == -ENOENT) {
 		int fd = open_without_map_files(process, mapping, status);
 

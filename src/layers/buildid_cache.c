@@ -1,6 +1,7 @@
 /* perf's build-id cache. format/perf_cache.h has the layout. */
 #include "format/build_id.h"
 #include "format/perf_cache.h"
+#include "host/dir.h"
 #include "host/id_tree.h"
 #include "layers/layers.h"
 #include "util/path.h"

@@ -8,6 +8,3 @@ extern const struct layer *const all_layers[];
 
 /* The debug directories in one root, and whether they are that root's or the host's. */
 enum location debug_dirs_of(const struct request *request, enum location root, strings_t *dirs);
-
-/* One round of keep: saves the images that only a live process can reach. */
-void kept_collect(struct request *request);

@@ -2,6 +2,7 @@
 #include "format/build_id.h"
 #include "format/names.h"
 #include "host/caller.h"
+#include "host/dir.h"
 #include "layers/layers.h"
 #include "resolve/catalog.h"
 #include "util/path.h"
@@ -120,8 +121,7 @@ static void seek_part(struct quest *quest)
 		quest_offer_path(quest, IN_ROOT, "%s", dso->path);
 	if (!quest->dwarf && !quest_is_over(quest) && !(image && image->location == IN_ROOT))
 		offer_seen(quest, has_id, quest->id);
-	/* The standard directories have images of programs and no more, so most quests spare the
-	 * scan. */
+	/* The standard directories have only programs' images, so most quests need no scan. */
 	if (quest_is_over(quest) ||
 	    (!whole_root && (quest->wanted != WANT_EXECUTABLE || dso->kind != DSO_USER)))
 		return;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "host/open.h"
+#include "store/activity.h"
 #include "store/job.h"
 #include "util/clock.h"
 #include "util/io.h"

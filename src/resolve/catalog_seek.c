@@ -66,8 +66,7 @@ static void offer_member(struct quest *quest, struct blob *archive, const struct
 	struct store *store = &quest->request->fs->store;
 	auto_unref struct blob *blob = NULL;
 
-	/* Only when deciding by path does a second file matter: it may make the answer ambiguous.
-	 */
+	/* A second file matters only when deciding by path, which it may make ambiguous. */
 	if (!rank || (rank <= quest->best_rank && quest->mode <= SEEK_NAME)) {
 		quest_note(quest, VERDICT_LACKING, path, "not unpacked, as it would add nothing");
 		return;

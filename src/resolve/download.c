@@ -3,6 +3,7 @@
 #include "format/build_id.h"
 #include "format/elf_probe.h"
 #include "host/caller.h"
+#include "host/dir.h"
 #include "store/job.h"
 #include "util/map.h"
 

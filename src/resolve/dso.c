@@ -124,6 +124,15 @@ static bool decide_by(struct dso *dso, enum seek_mode mode, const char *name,
 	return decide(dso, &quest);
 }
 
+static void explain_ambiguity(struct dso *dso)
+{
+	char detail[] = "several builds were recorded at this path; each is served by its id";
+
+	if (dso->explain)
+		trail_add(&dso->trail, (struct step){WANT_EXECUTABLE, "system", VERDICT_AMBIGUOUS,
+						     dso->path, detail});
+}
+
 static void decide_by_path(struct dso *dso, const char *path)
 {
 	auto_guard struct guard guard;
@@ -133,12 +142,7 @@ static void decide_by_path(struct dso *dso, const char *path)
 	set_path(dso, path);
 	if (guard.ambiguous) {
 		dso->ambiguous = true;
-		if (dso->explain)
-			trail_add(
-				&dso->trail,
-				(struct
-				 step){WANT_EXECUTABLE, "system", VERDICT_AMBIGUOUS, dso->path,
-				       (char *)"several builds were recorded at this path; each is served by its id"});
+		explain_ambiguity(dso);
 		return;
 	}
 	if (guard.id) {

@@ -101,10 +101,14 @@ static bool fits_mapping(const struct guard *guard, const struct elf_layout *lay
 	const struct elf_segment *first = NULL, *last = NULL, *first_code = NULL, *last_code = NULL;
 
 	vec_each(segment, &layout->segments) {
-		if (segment->type == PT_LOAD)
-			first = first ? first : segment, last = segment;
-		if (elf_segment_is_code(segment))
-			first_code = first_code ? first_code : segment, last_code = segment;
+		if (segment->type == PT_LOAD) {
+			first = first ? first : segment;
+			last = segment;
+		}
+		if (elf_segment_is_code(segment)) {
+			first_code = first_code ? first_code : segment;
+			last_code = segment;
+		}
 	}
 	for (uint64_t page = 4 * KIB; first && first_code && page <= 64 * KIB; page *= 4) {
 		uint64_t span = last->vaddr + last->memsz - first->vaddr + first->offset;

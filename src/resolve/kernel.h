@@ -19,8 +19,7 @@ const struct module *modules_find(const modules_t *modules, const char *name);
 char *vdso_build_id(void);
 /* The id of what is now KERNEL_PATH, VDSO_PATH or the module at a path; NULL if unknown. */
 char *kernel_current_id(struct request *request, const char *path);
-/* The build that is running, of a module or with NULL of the kernel. Without an id it is unknown.
- */
+/* The running build of a module, or with NULL of the kernel. Without an id it is unknown. */
 void kernel_open_dso(struct request *request, const char *module, bool explain, struct dso *dso);
 
 /*

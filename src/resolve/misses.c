@@ -44,8 +44,7 @@ void misses_add(struct request *request, enum wanted wanted, enum dso_key key, c
 		    streq(list->items[i].realm, caller_realm()))
 			miss = take_out(list, i);
 	if (!miss.text)
-		miss = (struct miss){wanted, key, str_copy(text), str_copy(caller_realm()),
-				     0,	     0,	  false};
+		miss = (struct miss){wanted, key, str_copy(text), str_copy(caller_realm())};
 	miss.count++;
 	miss.excused &= miss.thread == request->thread;
 	miss.thread = request->thread;

@@ -48,8 +48,7 @@ bool quest_may_mean(const struct quest *quest, const struct member *mapped)
 		return false;
 	if (quest->mode == SEEK_NAME)
 		return name_fit(quest->name, mapped->name, mapped->soname) != NAME_OTHER;
-	/* It may have been deleted between its recording and our look at it, or the other way
-	 * round. */
+	/* It may be marked as deleted in the recording and not in maps, or the reverse. */
 	const char *longer = after_prefix(mapped->name, quest->name),
 		   *shorter = after_prefix(quest->name, mapped->name);
 

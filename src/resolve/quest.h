@@ -24,9 +24,8 @@ struct quest {
 	struct dso *dso;
 	enum seek_mode mode;
 	enum wanted wanted;
-	const char *id; /* SEEK_PART: the id that the file should have, or NULL */
-	const char
-		*name; /* the name sought, or for an altlink or dwo the path that the DWARF gives */
+	const char *id;		    /* SEEK_PART: the id that the file should have, or NULL */
+	const char *name;	    /* what is sought; for an altlink or dwo, the DWARF's path */
 	const struct source *image; /* if one has been found */
 	const struct source *dwarf; /* for an altlink or dwo: the file that refers to it */
 	uint64_t dwo_id;
@@ -50,8 +49,7 @@ struct offer {
 	const char *path;
 	const char *origin;	 /* the path that it stands for, if not its own */
 	const char *kallsyms_id; /* it is the kallsyms of the kernel with this id */
-	/* The caller could not have worked out the path, so it is not told unless it may read it.
-	 */
+	/* The caller could not have guessed the path, so is told it only if it may read it. */
 	bool confidential;
 };
 

@@ -3,9 +3,11 @@
 #include <dirent.h>
 
 #include "format/magic.h"
+#include "host/dir.h"
 #include "host/mounts.h"
 #include "host/open.h"
 #include "resolve/archive.h"
+#include "store/activity.h"
 #include "util/clock.h"
 #include "util/io.h"
 #include "util/map.h"

@@ -18,8 +18,7 @@ struct patch {
 };
 
 struct blob {
-	/* Equal identities mean equal bytes. A build id is no such thing: stripped files share it.
-	 */
+	/* Equal identities mean equal bytes, which equal build ids do not. */
 	char *identity;
 	uint64_t size;
 	struct timespec mtime;

@@ -89,8 +89,7 @@ static void trim(struct cache *cache, dropped_t *dropped)
 		if (!crowded && !heavy && cache->usage.descriptors <= cache->max_descriptors)
 			break;
 		next = TAILQ_NEXT(entry, order);
-		/* Tiny entries are notes and remembered failures, and dropping them gains nothing.
-		 */
+		/* Dropping notes and remembered failures would gain nothing. */
 		if (!entry->made.pinned &&
 		    (crowded || entry->made.descriptors || (heavy && entry->made.bytes)))
 			remove_entry(cache, entry, dropped);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "host/caller.h"
+#include "host/dir.h"
 #include "host/open.h"
 #include "util/path.h"
 

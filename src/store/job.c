@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "store/activity.h"
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/parallel.h"
@@ -107,8 +108,7 @@ int job_run(struct store *store, const struct job *job, int output)
 	struct lane *lane = enter_lane(store, job->kind);
 	int error = call_new_worker(store, job, output);
 
-	/* Others may have filled the disk, and a worker may have been killed for no fault of the
-	 * file's. */
+	/* Neither a disk that others filled nor a killed worker is the file's fault. */
 	if ((error == -ENOSPC && disk_make_room(&store->disk)) || error == -ECANCELED)
 		error = ftruncate(output, 0) || lseek(output, 0, SEEK_SET)
 				? last_error()

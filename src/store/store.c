@@ -2,13 +2,8 @@
 
 #include <sys/resource.h>
 
-#include "util/clock.h"
-#include "util/log.h"
-
 #define MAX_UNPACKED (16 * GIB)
 #define MAX_CACHED_DESCRIPTORS 256
-#define QUIET_MS 500 /* work that ends sooner is not shown */
-#define REDRAW_MS 100
 
 void store_init(struct store *store, const struct store_limits *limits)
 {
@@ -82,52 +77,4 @@ int store_copy(struct store *store, struct blob *blob, struct blob **out)
 	if (blob->size > store->children.size_limit)
 		return fail(-EFBIG, "it is larger than cache_size allows");
 	return cache_get(store->cache, key, make_copy, blob, out);
-}
-
-void activity_begin(struct activity *activity, struct store *store, const char *format, ...)
-{
-	*activity = (struct activity){
-		.store = store, .what = STR_FORMAT_ARGUMENTS(format), .started = clock_ms()};
-	LOCK_SCOPE(&store->lock);
-	vec_push(&store->activities, activity);
-}
-
-void activity_update(struct activity *activity, uint64_t done, uint64_t total)
-{
-	int64_t now = clock_ms();
-	LOCK_SCOPE(&activity->store->lock);
-
-	activity->done = done;
-	activity->total = total;
-	if (now - activity->started < QUIET_MS || now - activity->shown < REDRAW_MS)
-		return;
-	activity->shown = now;
-	auto_free char *line =
-		total ? str_format("%3.0f%% %s", 100.0 * (double)done / (double)total,
-				   activity->what)
-		      : str_format("%s (%" PRIu64 ")", activity->what, done);
-
-	log_progress(line);
-}
-
-void activity_listen(void *activity, const struct message *heard, UNUSED struct message *answer)
-{
-	if (heard->kind == MESSAGE_PROGRESS)
-		activity_update(activity, heard->numbers[0], heard->numbers[1]);
-}
-
-void activity_end(struct activity *activity)
-{
-	struct store *store = activity->store;
-
-	if (!store)
-		return;
-	LOCK_SCOPE(&store->lock);
-	for (size_t i = 0; i < store->activities.count; i++)
-		if (store->activities.items[i] == activity)
-			store->activities.items[i] =
-				store->activities.items[--store->activities.count];
-	if (activity->shown)
-		log_progress("");
-	free(activity->what);
 }

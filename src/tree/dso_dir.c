@@ -1,8 +1,4 @@
-/* A DSO's directory, and the two ways to one that are not a path: buildid/ and dso/. */
-#include "format/build_id.h"
-#include "format/kallsyms.h"
-#include "format/names.h"
-#include "format/recording.h"
+/* A DSO's directory, however it was reached, and versions/ in it. */
 #include "resolve/listing.h"
 #include "resolve/misses.h"
 #include "tree/node.h"
@@ -84,8 +80,7 @@ static LIST(dso_list)
 	return error;
 }
 
-/* pprof asks for <id>/<the binary's base name>, and its symbolizer for the debuglink beside that.
- */
+/* pprof asks for <id>/<base name>, and its symbolizer for the debuglink beside that. */
 static int find_unlisted(struct dso *dso, const char *name, struct blob **out)
 {
 	auto_free char *own = dso_name(dso);
@@ -141,76 +136,4 @@ struct node *entry_set_dso(struct entry *out, const struct node *parent, const c
 
 	node_set_text(node, key, text);
 	return node;
-}
-
-int id_complete(struct request *request, const char *prefix, char **id)
-{
-	auto_listing struct listing listing = {.request = request, .id_prefix = prefix};
-	auto_strings strings_t ids = {0};
-
-	listing_fill(&listing);
-	listing_ids(&listing, &ids);
-	if (ids.count > 1 && !strings_contain(&ids, prefix))
-		return fail(-ENOTUNIQ, "%zu build ids start so; give more digits", ids.count);
-	if (ids.count)
-		*id = str_copy(ids.items[0]);
-	return ids.count ? 0 : -ENOENT;
-}
-
-LOOKUP(buildid_lookup)
-{
-	auto_free char *typed = build_id_parse(name);
-	auto_free char *whole = NULL;
-
-	if (!typed || strlen(typed) < BUILD_ID_MIN_PREFIX)
-		return -ENOENT;
-	/* The usual length needs no looking, which keeps this directory quick. */
-	int error = strlen(typed) == BUILD_ID_PERF_DIGITS ? 0 : id_complete(request, typed, &whole);
-
-	if (error && (error != -ENOENT || strlen(typed) < BUILD_ID_MIN_DIGITS))
-		return error;
-	entry_set_dso(out, dir, name, BY_ID, whole ? whole : typed);
-	return 0;
-}
-
-int buildid_list(struct request *request, UNUSED const struct node *dir, names_t *names)
-{
-	auto_listing struct listing listing = {.request = request};
-	auto_strings strings_t ids = {0};
-
-	listing_fill(&listing);
-	listing_ids(&listing, &ids);
-	vec_each(id, &ids)
-		if (strlen(*id) >= BUILD_ID_MIN_PREFIX)
-			names_add(names, *id, S_IFDIR);
-	return 0;
-}
-
-LOOKUP(named_lookup)
-{
-	auto_dso struct dso dso;
-
-	dso_open(request, BY_NAME, name, false, &dso);
-	/* One that is there but damaged or denied has a directory, whose lookup says so. */
-	if (!dso.known && dso_find(&dso, WANT_EXECUTABLE, NULL) == -ENOENT)
-		return -ENOENT;
-	entry_set_dso(out, dir, name, BY_NAME, name);
-	return 0;
-}
-
-int named_list(struct request *request, UNUSED const struct node *dir, names_t *names)
-{
-	auto_listing struct listing listing = {.request = request};
-
-	listing_fill(&listing);
-	vec_each(listed, &listing.found) {
-		auto_free char *name = listed->path ? name_of_path(listed->path) : NULL;
-		auto_free char *module = name && *name == '[' && !streq(name, VDSO_PATH)
-						 ? module_name_of(name)
-						 : NULL;
-
-		if (name)
-			names_add(names, module ? module : name, S_IFDIR);
-	}
-	return 0;
 }

@@ -46,8 +46,7 @@ static LOOKUP(entry_lookup)
 	return error ? error : entry_set_file(out, dir, name, blob);
 }
 
-static int entries_lookup(UNUSED struct request *request, const struct node *dir, const char *name,
-			  struct entry *out)
+static LOOKUP(entries_lookup)
 {
 	auto_free char *id = build_id_parse(name);
 
@@ -56,8 +55,7 @@ static int entries_lookup(UNUSED struct request *request, const struct node *dir
 	return id ? 0 : -ENOENT;
 }
 
-static int link_lookup(UNUSED struct request *request, const struct node *dir, const char *name,
-		       struct entry *out)
+static LOOKUP(link_lookup)
 {
 	auto_free char *rest = build_id_parse(name);
 
@@ -75,8 +73,7 @@ static int set_first_byte(const struct node *dir, const char *name, __typeof__(d
 	return first ? 0 : -ENOENT;
 }
 
-static int links_lookup(UNUSED struct request *request, const struct node *dir, const char *name,
-			struct entry *out)
+static LOOKUP(links_lookup)
 {
 	return set_first_byte(dir, name, link_lookup, out);
 }
@@ -107,8 +104,7 @@ static LOOKUP(debug_file_lookup)
 	return error ? error : entry_set_file(out, dir, name, blob);
 }
 
-int debug_ids_lookup(UNUSED struct request *request, const struct node *dir, const char *name,
-		     struct entry *out)
+LOOKUP(debug_ids_lookup)
 {
 	return set_first_byte(dir, name, debug_file_lookup, out);
 }

@@ -22,6 +22,7 @@ struct node {
 	char *argument;
 };
 
+struct node *node_new(void);
 /* Each makes `out` a child of that kind. A directory's caller then fills in the node. */
 struct node *entry_set_dir(struct entry *out, const struct node *parent, const char *name,
 			   __typeof__(parent->lookup) lookup, __typeof__(parent->list) list);
@@ -38,10 +39,12 @@ char *node_child_path(const struct node *dir, const char *name);
 char *node_way_up(const struct node *dir);
 void names_add(names_t *names, const char *text, mode_t type);
 
-#define LOOKUP(function)                                                                \
-	int function(struct request *request, const struct node *dir, const char *name, \
+/* The heads of a directory's two operations. */
+#define LOOKUP(function)                                                                       \
+	int function(UNUSED struct request *request, const struct node *dir, const char *name, \
 		     struct entry *out)
-#define LIST(function) int function(struct request *request, const struct node *dir, names_t *names)
+#define LIST(function) \
+	int function(UNUSED struct request *request, UNUSED const struct node *dir, names_t *names)
 
 /* subject.c: directories that are a table of views. */
 int views_lookup(struct request *request, const struct node *dir, const struct view *const *views,
@@ -53,14 +56,12 @@ int node_open_dso(struct request *request, const struct node *node, bool explain
 /* dso_dir.c */
 struct node *entry_set_dso(struct entry *out, const struct node *parent, const char *name,
 			   enum dso_key key, const char *text);
+
+/* by_id.c, by_name.c, by_path.c, pid.c, id_probes.c */
 LOOKUP(buildid_lookup);
 LIST(buildid_list);
 LOOKUP(named_lookup);
 LIST(named_list);
-/* The only id that starts so: -ENOENT or -ENOTUNIQ. */
-int id_complete(struct request *request, const char *prefix, char **id);
-
-/* by_path.c, pid.c, id_probes.c */
 LOOKUP(path_lookup);
 LOOKUP(pids_lookup);
 LIST(pids_list);

@@ -3,7 +3,7 @@
 
 #define DSO_DIR "dso"
 
-static LOOKUP(mapped_lookup)
+static LOOKUP(process_dsos_lookup)
 {
 	struct node *node = entry_set_dso(out, dir, name, BY_NAME, name);
 	auto_dso struct dso dso;
@@ -12,7 +12,7 @@ static LOOKUP(mapped_lookup)
 	return node_open_dso(request, node, false, &dso);
 }
 
-static LIST(mapped_list)
+static LIST(process_dsos_list)
 {
 	auto_unref struct process *process = NULL;
 	auto_strings strings_t found = {0};
@@ -29,12 +29,11 @@ static LOOKUP(process_lookup)
 {
 	if (!streq(name, DSO_DIR))
 		return views_lookup(request, dir, process_views, name, out);
-	entry_set_dir(out, dir, name, mapped_lookup, mapped_list);
+	entry_set_dir(out, dir, name, process_dsos_lookup, process_dsos_list);
 	return 0;
 }
 
-static int process_list_entries(UNUSED struct request *request, const struct node *dir,
-				names_t *names)
+static LIST(process_list_entries)
 {
 	auto_unref struct process *process = NULL;
 
@@ -76,7 +75,7 @@ LOOKUP(pids_lookup)
 	return error;
 }
 
-int pids_list(UNUSED struct request *request, UNUSED const struct node *dir, names_t *names)
+LIST(pids_list)
 {
 	auto_strings strings_t pids = {0};
 

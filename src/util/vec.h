@@ -52,8 +52,7 @@ size_t lower_bound(const void *key, const void *items, size_t count, size_t size
 #define vec_lower_bound(vec, key, below) \
 	lower_bound(key, (vec)->items, (vec)->count, sizeof(*(vec)->items), below)
 
-/* How many leading items have a uint64_t of at most `value` at that offset, by which they are
- * sorted. */
+/* How many items have at most `value` in the uint64_t at `offset`, by which they are sorted. */
 size_t count_up_to(uint64_t value, const void *items, size_t count, size_t size, size_t offset);
 #define vec_count_up_to(vec, member, value)                                   \
 	count_up_to(value, (vec)->items, (vec)->count, sizeof(*(vec)->items), \

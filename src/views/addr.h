@@ -6,8 +6,7 @@
 
 typedef VEC(struct row) rows_t;
 
-/* Appends the address and size of each symbol of that raw name, which is escaped as in `symbols`.
- */
+/* Appends the address and size of each symbol of that raw name, escaped as in `symbols`. */
 typedef int symbol_finder(void *context, const char *name, rows_t *found);
 /* One for a DSO's link-time addresses. */
 int dso_find_symbol(void *dso, const char *name, rows_t *found);

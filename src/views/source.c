@@ -19,8 +19,7 @@ static int list_sources(struct dso *dso, struct blob **out)
 	return job_in_memory(&dso->request->fs->store, &job, false, out);
 }
 
-/* A client may ask by the DWARF's own spelling, and so pass through directories that ".." leaves.
- */
+/* A client may use the DWARF's own spelling, and so enter directories that ".." leaves. */
 static bool passes_through(const char *name, const char *dir)
 {
 	for (const char *end = name; (end = strchr(end + 1, '/'));) {

@@ -61,8 +61,7 @@ int space_read(struct request *request, struct process *process, struct space *s
 	if (space->maps < 0)
 		return space->maps;
 	for (struct span rest = span_of(space->text); maps_next(&rest, &mapping);) {
-		/* The kernel writes a page at a time, and repeats a mapping that grew in between.
-		 */
+		/* The kernel writes by pages, and repeats a mapping that grew meanwhile. */
 		while (space->regions.count &&
 		       space->regions.items[space->regions.count - 1].mapping.end > mapping.start)
 			space->regions.count--;

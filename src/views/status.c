@@ -1,6 +1,7 @@
 /* status/misses and status/stats.json. */
 #include "host/caller.h"
 #include "resolve/misses.h"
+#include "store/activity.h"
 #include "util/clock.h"
 #include "views/view.h"
 

@@ -15,8 +15,7 @@ struct subject {
 
 struct view {
 	const char *name;
-	/* Unless NO_ARGUMENT, the view is a directory that lists nothing, and any name in it is
-	 * one. */
+	/* With an argument, the view is a directory that lists nothing and takes any name. */
 	enum {
 		NO_ARGUMENT,
 		NAME_ARGUMENT,
@@ -24,14 +23,12 @@ struct view {
 	} argument;
 	enum {
 		MADE_AT_LOOKUP,
-		/* Dear to make: a lookup sets `may_promise` in the request, and the open makes it.
-		 */
+		/* Dear to make: a lookup sets the request's `may_promise`; the open makes it. */
 		MADE_AT_OPEN,
 		/* It may differ each time: each lookup makes it, for the open that follows. */
 		LIVE,
 	} timing;
-	/* In a DSO directory: the features of which one part must have some, for it to be listed.
-	 */
+	/* A DSO's directory lists it only if some part has one of these features. */
 	unsigned needs;
 	/* It is there even when nothing was found, and its DSO keeps a trail. */
 	bool explains;
@@ -42,8 +39,10 @@ struct view {
 };
 
 /* Each ends in NULL. */
-extern const struct view *const dso_views[], *const process_views[], *const kernel_views[],
-									     *const status_views[];
+extern const struct view *const dso_views[];
+extern const struct view *const process_views[];
+extern const struct view *const kernel_views[];
+extern const struct view *const status_views[];
 
 /* For pid/<n>/dso/: the names of the DSOs that it maps, and the one that a name means. */
 int process_dso_names(struct subject *subject, strings_t *names);

@@ -1,7 +1,6 @@
 #include "views/view.h"
 
-/* Each directory's views. A row is the name of a `const struct view` that some file here defines.
- */
+/* Each directory's views. A row names a `const struct view` that some file here defines. */
 /* clang-format off */
 #define DSO_VIEWS(ROW) \
 	ROW(executable_view) \

@@ -72,8 +72,7 @@ static void configure(const char *servers, const char *scratch)
 	setenv("DEBUGINFOD_URLS", servers, 1);
 	setenv("DEBUGINFOD_CACHE_PATH", scratch, 1);
 	setenv("DEBUGINFOD_MAXSIZE", limit, 1);
-	/* Its timeout would cut off a download that is slow but alive. The daemon has the deadline.
-	 */
+	/* Its timeout would cut off a slow but live download. The daemon has the deadline. */
 	setenv("DEBUGINFOD_TIMEOUT", "0", 1);
 	setenv("DEBUGINFOD_RETRY_LIMIT", "0", 1);
 	unsetenv("DEBUGINFOD_MAXTIME");

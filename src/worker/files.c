@@ -8,8 +8,7 @@
 
 int input_map(int fd, struct span *out)
 {
-	/* Not fstat(): FUSE refuses that to any user but the mount's, and a worker may be nobody.
-	 */
+	/* Not fstat(), which FUSE refuses to a worker that is not the mount's user. */
 	off_t size = lseek(fd, 0, SEEK_END);
 
 	*out = (struct span){"", 0};

@@ -145,8 +145,8 @@ int worker_main(int argc, char **argv)
 	closefrom(WORKER_SOCKET + 1);
 	prctl(PR_SET_NAME, WORKER_NAME);
 	signal(SIGXFSZ, SIG_IGN);
-	signal(SIGBUS,
-	       SIG_DFL); /* a mapped file was cut, which is no bug for a sanitizer to report */
+	/* A mapped file that is cut is no bug for a sanitizer to report. */
+	signal(SIGBUS, SIG_DFL);
 	int unfit = prepare(role);
 
 	while (message_receive(WORKER_SOCKET, &request) == 0) {

@@ -23,8 +23,7 @@ char *unit_source_path(Dwarf_Die *root, const char *name)
 {
 	const char *dir = string_of(root, DW_AT_comp_dir);
 
-	/* libdw has already done this for files in the unit's own directory, even a relative one.
-	 */
+	/* libdw has done this for files in the unit's own directory, even a relative one. */
 	if (*name == '/' || !dir || !*dir ||
 	    (strchr(name, '/') && path_below(name, dir) && !strchr(name + strlen(dir) + 1, '/')))
 		return str_copy(name);

@@ -1,0 +1,49 @@
+#include "cli/perf_config.h"
+
+#include "cli/values.h"
+#include "format/perf_cache.h"
+#include "host/open.h"
+#include "util/io.h"
+#include "util/path.h"
+#include "util/text.h"
+
+/* In perf's order, so that the last word on a setting holds. */
+static void add_settings(struct buf *out)
+{
+	const char *only = getenv("PERF_CONFIG"), *home = home_dir();
+	auto_free char *own =
+		home && !getenv("PERF_CONFIG_NOGLOBAL") ? path_join(home, ".perfconfig") : NULL;
+	const char *const files[] = {only ? only : "/etc/perfconfig", only ? NULL : own};
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		auto_free char *text = NULL;
+
+		if (files[i] && !host_read_text(HOST_ROOT, files[i], &text))
+			buf_printf(out, "%s\n", span_skip_bom(span_of(text)).data);
+	}
+}
+
+char *perf_buildid_dir(void)
+{
+	auto_buf struct buf settings = {0};
+
+	add_settings(&settings);
+	auto_free char *dir = perf_config_buildid_dir(buf_text(&settings));
+
+	if (dir)
+		return absolute_path(dir);
+	return home_dir() ? path_join(home_dir(), ".debug") : NULL;
+}
+
+int perf_config_write(const char *path)
+{
+	auto_close int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	auto_buf struct buf text = {0};
+
+	if (fd < 0)
+		return last_error();
+	/* Newer perfs use addr2line only if told to, and wait just a second for an answer. */
+	buf_add_text(&text, "[addr2line]\nstyle = addr2line\n[core]\naddr2line-timeout = 600000\n");
+	add_settings(&text);
+	return io_write(fd, text.data, text.size);
+}
