@@ -1,15 +1,16 @@
 #include "format/recording.h"
 
 #include "format/build_id.h"
+#include "util/sort.h"
 
-static int by_path(const void *a, const void *b)
+static const char *path_of(const void *file)
 {
-	return strcmp(((const struct recorded *)a)->path, ((const struct recorded *)b)->path);
+	return ((const struct recorded *)file)->path;
 }
 
 void recording_sort(struct recording *recording)
 {
-	vec_sort(&recording->files, by_path);
+	vec_sort_by_text(&recording->files, path_of);
 }
 
 void recording_encode(const struct recording *recording, struct buf *out)

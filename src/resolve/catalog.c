@@ -7,6 +7,7 @@
 #include "format/perf_cache.h"
 #include "host/caller.h"
 #include "util/path.h"
+#include "util/sort.h"
 
 static void catalog_destroy(void *self)
 {
@@ -14,20 +15,32 @@ static void catalog_destroy(void *self)
 
 	vec_each(entry, &catalog->entries)
 		free(entry->inner);
-	vec_each(key, &catalog->keys)
-		free(key->text);
+	for (int kind = 0; kind < KEY_KINDS; kind++)
+		free(catalog->keys[kind].items);
+	strings_free(&catalog->spellings);
 	free(catalog->entries.items);
-	free(catalog->keys.items);
 	scan_free(&catalog->scan);
 }
 
-static void add_key(struct catalog *catalog, const char *kind, const char *text)
+/* For the entry that is about to be added. It borrows the text. */
+static void add_key(struct catalog *catalog, enum key_kind kind, const char *text)
 {
 	if (!text)
 		return;
-	vec_push(&catalog->keys,
-		 (struct key){str_format("%s%s", kind, text), catalog->entries.count});
-	catalog->bytes += 2 * strlen(text) + 64;
+	vec_push(&catalog->keys[kind], (struct key){text, catalog->entries.count});
+	catalog->bytes += strlen(text) + 64;
+}
+
+/* Takes the name. */
+static void add_name(struct catalog *catalog, char *name, const char *path)
+{
+	if (name && streq(name, path_base(path))) {
+		add_key(catalog, KEY_NAME, path_base(path));
+		free(name);
+	} else if (name) {
+		add_key(catalog, KEY_NAME, name);
+		strings_take(&catalog->spellings, name);
+	}
 }
 
 static void add_entry(struct catalog *catalog, const struct scanned *file,
@@ -50,11 +63,8 @@ static void add_entry(struct catalog *catalog, const struct scanned *file,
 			entry.inner = path_normal("/", path);
 		}
 		entry.stands_elsewhere = cached || inside;
-		auto_free char *name = name_of_path(entry.inner);
-		auto_free char *module = module_name_of(entry.inner);
-
-		add_key(catalog, KEY_NAME, name);
-		add_key(catalog, KEY_NAME, module);
+		add_name(catalog, name_of_path(entry.inner), entry.inner);
+		add_name(catalog, module_name_of(entry.inner), entry.inner);
 		add_key(catalog, KEY_NAME, member->soname);
 		add_key(catalog, KEY_PATH, entry.inner);
 	}
@@ -62,12 +72,9 @@ static void add_entry(struct catalog *catalog, const struct scanned *file,
 	vec_push(&catalog->entries, entry);
 }
 
-static int by_text(const void *left, const void *right)
+static const char *text_of(const void *key)
 {
-	const struct key *a = left, *b = right;
-	int order = strcmp(a->text, b->text);
-
-	return order ? order : compare_u64(a->entry, b->entry);
+	return ((const struct key *)key)->text;
 }
 
 struct catalog *catalog_new(enum location location, struct scan scan)
@@ -82,7 +89,8 @@ struct catalog *catalog_new(enum location location, struct scan scan)
 		vec_each(member, &(*file)->members)
 			add_entry(catalog, *file, member);
 	}
-	vec_sort(&catalog->keys, by_text);
+	for (int kind = 0; kind < KEY_KINDS; kind++)
+		vec_sort_by_text(&catalog->keys[kind], text_of);
 	return catalog;
 }
 
@@ -137,22 +145,23 @@ struct catalog *catalog_get(struct request *request, enum location location, str
 
 static bool sorts_before(const void *key, const void *text)
 {
-	return strcmp(((const struct key *)key)->text, text) < 0;
+	return strcmp(text_of(key), text) < 0;
 }
 
-void catalog_collect(const struct catalog *catalog, const char *kind, const char *text,
+void catalog_collect(const struct catalog *catalog, enum key_kind kind, const char *text,
 		     size_t length, matches_t *matches)
 {
 	if (!text)
 		return;
-	auto_free char *sought = str_format("%s%.*s", kind, (int)MIN(length, strlen(text)), text);
+	auto_free char *sought = str_slice(text, length);
+	bool whole = length > strlen(text);
 
-	for (size_t i = vec_lower_bound(&catalog->keys, sought, sorts_before);
-	     i < catalog->keys.count; i++) {
-		const struct key *key = &catalog->keys.items[i];
+	for (size_t i = vec_lower_bound(&catalog->keys[kind], sought, sorts_before);
+	     i < catalog->keys[kind].count; i++) {
+		const struct key *key = &catalog->keys[kind].items[i];
 		const char *rest = after_prefix(key->text, sought);
 
-		if (!rest || (*rest && length > strlen(text)))
+		if (!rest || (*rest && whole))
 			break;
 		vec_push(matches, (struct match){&catalog->entries.items[key->entry], 0});
 	}
@@ -204,12 +213,12 @@ void catalog_list(const struct catalog *catalog, struct listing *listing)
 
 bool catalog_has_dir(const struct catalog *catalog, struct request *request, const char *path)
 {
-	auto_free char *prefix = str_format(KEY_PATH "%s/", path);
+	auto_free char *prefix = str_format("%s/", path);
+	const struct key *keys = catalog->keys[KEY_PATH].items;
 
-	for (size_t i = vec_lower_bound(&catalog->keys, prefix, sorts_before);
-	     i < catalog->keys.count && after_prefix(catalog->keys.items[i].text, prefix); i++)
-		if (catalog_may_see(catalog, request,
-				    catalog->entries.items[catalog->keys.items[i].entry].file))
+	for (size_t i = vec_lower_bound(&catalog->keys[KEY_PATH], prefix, sorts_before);
+	     i < catalog->keys[KEY_PATH].count && after_prefix(keys[i].text, prefix); i++)
+		if (catalog_may_see(catalog, request, catalog->entries.items[keys[i].entry].file))
 			return true;
 	return false;
 }

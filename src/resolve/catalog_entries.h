@@ -3,10 +3,12 @@
 
 #include "resolve/catalog.h"
 
-/* The first character of a key says what the rest is. */
-#define KEY_ID "#"
-#define KEY_NAME "="
-#define KEY_PATH ":"
+enum key_kind {
+	KEY_ID,
+	KEY_NAME,
+	KEY_PATH,
+	KEY_KINDS,
+};
 
 struct entry {
 	const struct scanned *file;
@@ -17,7 +19,7 @@ struct entry {
 };
 
 struct key {
-	char *text;
+	const char *text;
 	size_t entry;
 };
 
@@ -25,7 +27,8 @@ struct catalog {
 	enum location location;
 	struct scan scan;
 	VEC(struct entry) entries;
-	VEC(struct key) keys; /* sorted */
+	VEC(struct key) keys[KEY_KINDS]; /* sorted */
+	strings_t spellings;		 /* the keys that are no part of an entry's own strings */
 	bool has_listed_ids, has_damage;
 	uint64_t bytes;
 };
@@ -41,9 +44,8 @@ typedef VEC(struct match) matches_t;
 
 /* Takes the scan. */
 struct catalog *catalog_new(enum location location, struct scan scan);
-/* Adds the entries that have the key, or with a `length` those whose keys start with that much of
- * it. */
-void catalog_collect(const struct catalog *catalog, const char *kind, const char *text,
+/* Adds the entries that have the key, or a key that starts with `length` bytes of it. */
+void catalog_collect(const struct catalog *catalog, enum key_kind kind, const char *text,
 		     size_t length, matches_t *matches);
 void catalog_collect_named(const struct catalog *catalog, const char *name, matches_t *matches);
 int catalog_open_file(const struct catalog *catalog, struct request *request,

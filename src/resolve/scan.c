@@ -13,10 +13,12 @@
 #include "util/map.h"
 #include "util/parallel.h"
 #include "util/path.h"
+#include "util/sort.h"
 
 #define BATCH_FILES 256
 #define MAX_DEPTH 128
 #define HEAD_BYTES 1024 /* the ELF header, program headers and notes of nearly every file */
+#define TAIL_BYTES 4096 /* its section headers and their names */
 
 /* Names in one directory, for one thread to look at. */
 struct batch {
@@ -144,19 +146,25 @@ static int by_stamp(const void *a, const void *b)
 	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static int by_path(const void *a, const void *b)
+static const char *path_of(const void *file)
 {
-	return strcmp((*(struct scanned *const *)a)->path, (*(struct scanned *const *)b)->path);
+	return (*(struct scanned *const *)file)->path;
+}
+
+static int has_path(const void *path, const void *file)
+{
+	return strcmp(path, path_of(file));
 }
 
 /* Returns whether the earlier scan's word on the file still holds. */
-static bool carry_over(const struct scan *previous, char *path, uint64_t stamp, struct scan *result)
+static bool carry_over(const struct scan *previous, const char *path, uint64_t stamp,
+		       struct scan *result)
 {
-	struct scanned key = {.path = path}, *pointer = &key, **found = NULL;
+	struct scanned **found = NULL;
 
 	if (previous->files.count)
-		found = bsearch(&pointer, previous->files.items, previous->files.count,
-				sizeof(pointer), by_path);
+		found = bsearch(path, previous->files.items, previous->files.count, sizeof(*found),
+				has_path);
 	if (found) {
 		/* A full disk or a killed worker says nothing about the file. */
 		if ((*found)->stamp != stamp ||
@@ -172,37 +180,50 @@ static bool carry_over(const struct scan *previous, char *path, uint64_t stamp, 
 	return true;
 }
 
-struct headed_file {
+/* Nearly all that a probe reads is at the two ends of a file, so each is read once. */
+struct ends {
 	int fd;
 	size_t head_size;
-	char head[HEAD_BYTES];
+	bool has_tail;
+	char head[HEAD_BYTES], tail[TAIL_BYTES];
 };
 
-static int read_headed(const struct reader *reader, void *into, size_t size, uint64_t offset)
+static int read_ends(const struct reader *reader, void *into, size_t size, uint64_t offset)
 {
-	const struct headed_file *file = reader->source;
-	struct reader inner = range_fits(offset, size, file->head_size)
-				      ? reader_of_memory(file->head, file->head_size)
-				      : reader_of_fd(&file->fd, reader->size);
+	struct ends *file = (struct ends *)reader->source;
+	struct reader whole = reader_of_fd(&file->fd, reader->size);
+	uint64_t tail = reader->size - MIN(reader->size, TAIL_BYTES);
 
-	return reader_read(&inner, into, size, offset);
+	if (range_fits(offset, size, file->head_size)) {
+		memcpy(into, file->head + offset, size);
+		return 0;
+	}
+	if (offset < tail)
+		return reader_read(&whole, into, size, offset);
+	int error = file->has_tail ? 0 : reader_read(&whole, file->tail, reader->size - tail, tail);
+
+	file->has_tail = !error;
+	if (!error)
+		memcpy(into, file->tail + (offset - tail), size);
+	return error;
 }
 
 /* NULL if the file is of no interest. */
 static struct scanned *describe(const struct scanner *scanner, int fd, const struct stat *status,
 				const char *path, size_t top_length)
 {
-	struct headed_file file;
+	struct ends file;
 	struct member member = {.mtime = status->st_mtime};
 	ssize_t got = io_read_at(fd, file.head, MIN(HEAD_BYTES, status->st_size), 0);
 
 	file.fd = fd;
+	file.has_tail = false;
 	file.head_size = MAX(got, 0);
 	bool is_archive =
 		scanner->plan->archives && magic_may_contain_elf(file.head, file.head_size);
 	int error = is_archive
 			    ? 0
-			    : member_describe(&(struct reader){read_headed, &file, status->st_size},
+			    : member_describe(&(struct reader){read_ends, &file, status->st_size},
 					      path, &member);
 
 	/* A damaged ELF file is kept by name, so that `lookup` can say what is wrong with it. */
@@ -290,7 +311,7 @@ void scan_run(struct store *store, const struct scan_plan *plan, const struct sc
 	free(scanner.batches.items);
 	map_free(&scanner.visited, NULL);
 	activity_end(&scanner.activity);
-	vec_sort(&scan->files, by_path);
+	vec_sort_by_text(&scan->files, path_of);
 	vec_sort(&scan->dull, by_stamp);
 	archives_index(store, scan);
 }

@@ -2,6 +2,7 @@
 #include "resolve/listing.h"
 #include "tree/node.h"
 #include "util/path.h"
+#include "util/sort.h"
 
 #define MAX_LINKS 40
 #define MAX_PATH_BYTES (2 * PATH_MAX)
@@ -102,9 +103,9 @@ int tree_read(struct request *request, const struct node *file, bool may_promise
 	return error ? error : *out ? 0 : -ESTALE;
 }
 
-static int by_text(const void *a, const void *b)
+static const char *text_of(const void *name)
 {
-	return strcmp(((const struct name *)a)->text, ((const struct name *)b)->text);
+	return ((const struct name *)name)->text;
 }
 
 int tree_list(struct request *request, const struct node *dir, names_t *out)
@@ -119,7 +120,7 @@ int tree_list(struct request *request, const struct node *dir, names_t *out)
 	request->offline = true;
 	int error = dir->list ? dir->list(request, dir, out) : 0;
 
-	vec_sort(out, by_text);
+	vec_sort_by_text(out, text_of);
 	vec_each(name, out) {
 		if (kept && streq(name->text, out->items[kept - 1].text))
 			free(name->text);

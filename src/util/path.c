@@ -18,9 +18,13 @@ char *path_dir(const char *path)
 	return str_slice(path, slash == path ? 1 : slash - path);
 }
 
+/* Without printf, since a scan joins a path for every file. */
 char *path_join(const char *dir, const char *rest)
 {
-	return str_format("%s%s%s", dir, ends_with(dir, "/") ? "" : "/", rest + strspn(rest, "/"));
+	char *path = mem_new(strlen(dir) + strlen(rest) + 2, 1);
+
+	stpcpy(stpcpy(stpcpy(path, dir), ends_with(dir, "/") ? "" : "/"), rest + strspn(rest, "/"));
+	return path;
 }
 
 char *path_normal(const char *dir, const char *path)

@@ -10,6 +10,14 @@ bool span_is(struct span span, const char *text)
 	return span.size == strlen(text) && (!span.size || memcmp(span.data, text, span.size) == 0);
 }
 
+bool span_ends_with(struct span span, const char *suffix)
+{
+	size_t size = strlen(suffix);
+
+	return span.size >= size &&
+	       span_is((struct span){span.data + span.size - size, size}, suffix);
+}
+
 char *span_copy(struct span span)
 {
 	return str_slice(span.size ? span.data : "", span.size);

@@ -11,6 +11,7 @@ struct span {
 
 struct span span_of(const char *text);
 bool span_is(struct span span, const char *text);
+bool span_ends_with(struct span span, const char *suffix);
 char *span_copy(struct span span);
 /* Each takes its piece off the front of `rest`. A line loses its LF or CRLF. */
 bool span_next_line(struct span *rest, struct span *line);

@@ -1,5 +1,7 @@
 #include "util/vec.h"
 
+#include "util/sort.h"
+
 void strings_take(strings_t *list, char *text)
 {
 	vec_push(list, text);
@@ -18,16 +20,16 @@ bool strings_contain(const strings_t *list, const char *text)
 	return false;
 }
 
-static int by_text(const void *a, const void *b)
+static const char *text_of(const void *item)
 {
-	return strcmp(*(char *const *)a, *(char *const *)b);
+	return *(char *const *)item;
 }
 
 void strings_sort_unique(strings_t *list)
 {
 	size_t kept = 0;
 
-	vec_sort(list, by_text);
+	vec_sort_by_text(list, text_of);
 	vec_each(item, list) {
 		if (kept && streq(list->items[kept - 1], *item))
 			free(*item);

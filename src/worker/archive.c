@@ -4,6 +4,7 @@
 #include "format/build_id.h"
 #include "format/magic.h"
 #include "format/member.h"
+#include "format/zip.h"
 #include "worker/checksum.h"
 #include "worker/codec.h"
 #include "worker/files.h"
@@ -24,9 +25,25 @@ static int look_at_start(UNUSED void *context, const void *bytes, size_t size)
 	return magic == MAGIC_ELF || magic == MAGIC_TAR ? -EEXIST : -ESRCH;
 }
 
-/* Most compressed files are manual pages and the like, and this is cheaper than libarchive. */
+/* Java's own files are nearly all of a jar, and dear to inflate just for a look. */
+static bool is_worth_a_look(struct span name)
+{
+	worker_progress(0, 0);
+	return !span_ends_with(name, ".class") && !span_ends_with(name, ".java");
+}
+
+static bool may_be_wanted(struct span name, struct span start)
+{
+	enum magic magic = magic_of(start.data, start.size);
+
+	return magic == MAGIC_ELF || magic_is_codec(magic) || span_ends_with(name, "kallsyms");
+}
+
+/* Most archives hold nothing for us, and these ways to see that are cheaper than libarchive. */
 static bool is_of_no_interest(struct span file)
 {
+	if (magic_of(file.data, file.size) == MAGIC_ZIP)
+		return zip_has_none(file, &(struct zip_filter){is_worth_a_look, may_be_wanted});
 	int result = codec_unpack(file.data, file.size, look_at_start, NULL);
 
 	return result == -ESRCH || result == 0;
@@ -48,8 +65,7 @@ static void add_listed(struct index *index, const char *field)
 /* Headers lie at both ends of an ELF file, so it is read through scratch space. */
 static int describe(struct package *package, const char *name, int scratch, struct member *member)
 {
-	/* Nearly all of a jar, and dear to inflate just for a look. */
-	if (ends_with(name, ".class") || ends_with(name, ".java"))
+	if (!is_worth_a_look(span_of(name)))
 		return -ENOEXEC;
 	int error = package_extract(package, scratch);
 	off_t size = error == -ENOEXEC ? 0 : lseek(scratch, 0, SEEK_CUR);
