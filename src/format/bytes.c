@@ -7,25 +7,6 @@ struct cursor cursor_over(const void *data, size_t size, bool big_endian)
 	return (struct cursor){data ? data : "", size, big_endian, false};
 }
 
-const void *cursor_bytes(struct cursor *cursor, uint64_t size)
-{
-	if (size > cursor->left) {
-		cursor->left = 0;
-		cursor->overrun = true;
-		return NULL;
-	}
-	cursor->data += size;
-	cursor->left -= size;
-	return cursor->data - size;
-}
-
-uint64_t cursor_number(struct cursor *cursor, unsigned width)
-{
-	const void *at = cursor_bytes(cursor, width);
-
-	return at ? bytes_get(at, width, cursor->big_endian) : 0;
-}
-
 const char *cursor_string(struct cursor *cursor)
 {
 	const char *text =

@@ -51,9 +51,27 @@ struct cursor {
 };
 
 struct cursor cursor_over(const void *data, size_t size, bool big_endian);
+
 /* NULL on an overrun. */
-const void *cursor_bytes(struct cursor *cursor, uint64_t size);
-uint64_t cursor_number(struct cursor *cursor, unsigned width);
+static inline const void *cursor_bytes(struct cursor *cursor, uint64_t size)
+{
+	if (size > cursor->left) {
+		cursor->left = 0;
+		cursor->overrun = true;
+		return NULL;
+	}
+	cursor->data += size;
+	cursor->left -= size;
+	return cursor->data - size;
+}
+
+static inline uint64_t cursor_number(struct cursor *cursor, unsigned width)
+{
+	const void *at = cursor_bytes(cursor, width);
+
+	return at ? bytes_get(at, width, cursor->big_endian) : 0;
+}
+
 const char *cursor_string(struct cursor *cursor);
 /* The same in new memory, or NULL for the empty string. */
 char *cursor_copy_string(struct cursor *cursor);

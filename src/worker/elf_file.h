@@ -26,6 +26,9 @@ int elf_file_open(int fd, elf_file_wanted *wanted, struct elf_file *file);
 /* The same for a file that is already in memory, and has nothing compressed. Borrows `bytes`. */
 int elf_file_adopt(char *bytes, size_t size, struct elf_file *file);
 
+/* inflate.c: the step of elf_file_open() that comes before libelf. */
+int elf_file_inflate(struct elf_file *file, int fd, elf_file_wanted *wanted);
+
 /* Empty for NULL, or if the file has no bytes for it. */
 struct span elf_file_contents(const struct elf_file *file, const struct elf_section *section);
 /* From an address to the end of its segment; empty if no file bytes back it. */

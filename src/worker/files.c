@@ -6,14 +6,21 @@
 #include "util/io.h"
 #include "worker/worker.h"
 
+/* Not fstat(), which FUSE refuses to a worker that is not the mount's user. */
+off_t input_size(int fd)
+{
+	off_t size = lseek(fd, 0, SEEK_END);
+
+	return size < 0 ? last_error() : size;
+}
+
 int input_map(int fd, struct span *out)
 {
-	/* Not fstat(), which FUSE refuses to a worker that is not the mount's user. */
-	off_t size = lseek(fd, 0, SEEK_END);
+	off_t size = input_size(fd);
 
 	*out = (struct span){"", 0};
 	if (size <= 0)
-		return size ? last_error() : 0;
+		return (int)size;
 	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
 
 	if (bytes == MAP_FAILED)

@@ -3,6 +3,7 @@
 
 #include "util/text.h"
 
+off_t input_size(int fd);
 /* Read-only, for munmap(). If the file is cut meanwhile, the worker dies of SIGBUS. */
 int input_map(int fd, struct span *out);
 void input_unmap(struct span *mapped);

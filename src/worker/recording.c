@@ -1,5 +1,4 @@
 /* JOB_RECORDING. */
-#include <sys/stat.h>
 
 #include "format/perf_data.h"
 #include "worker/files.h"
@@ -15,11 +14,11 @@ int job_recording(struct message *request, UNUSED struct message *reply)
 {
 	struct recording recording;
 	struct buf summary = {0};
-	struct stat status;
+	off_t size = input_size(request->fds[SLOT_INPUT]);
 
-	if (fstat(request->fds[SLOT_INPUT], &status))
-		return last_error();
-	struct reader file = reader_of_fd(&request->fds[SLOT_INPUT], status.st_size);
+	if (size < 0)
+		return (int)size;
+	struct reader file = reader_of_fd(&request->fds[SLOT_INPUT], size);
 	struct reader reporting = {read_and_report, &file, file.size};
 	int error = perf_data_read(&reporting, &recording);
 

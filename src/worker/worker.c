@@ -63,7 +63,7 @@ void worker_progress(uint64_t done, uint64_t total)
 	message_send(WORKER_SOCKET, &message);
 }
 
-/* A FUSE file system that is root's alone lets us read what we are handed, but not fstat() it. */
+/* libdw has to fstat() a .dwo, which a FUSE file system that is root's alone does not let us. */
 static int copy_if_private(int *fd)
 {
 	struct stat status;
@@ -86,15 +86,6 @@ static int copy_if_private(int *fd)
 	return (int)got;
 }
 
-static int adopt_inputs(struct message *message)
-{
-	int error = 0;
-
-	for (int slot = SLOT_INPUT; !error && slot < SLOTS; slot++)
-		error = copy_if_private(&message->fds[slot]);
-	return error;
-}
-
 static int exchange(const struct message *question, struct message *answer)
 {
 	LOCK_SCOPE(&worker.speaking);
@@ -108,7 +99,7 @@ int worker_ask(const struct message *question, struct message *answer)
 	int error = exchange(question, answer);
 
 	if (!error)
-		error = adopt_inputs(answer);
+		error = copy_if_private(&answer->fds[SLOT_INPUT]);
 	return error ? error : answer->error;
 }
 
@@ -157,7 +148,7 @@ int worker_main(int argc, char **argv)
 			reply.error = unfit;
 		else if (request.kind >= MESSAGE_KINDS || !jobs[request.kind])
 			reply.error = -EPROTO;
-		else if (!(reply.error = adopt_inputs(&request)))
+		else
 			reply.error = jobs[request.kind](&request, &reply);
 		if (reply.error) {
 			buf_truncate(&reply.text, 0);

@@ -3,7 +3,6 @@
 
 #include <elfutils/libdwfl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "worker/files.h"
 #include "worker/worker.h"
@@ -37,7 +36,7 @@ static int unpack(int fd, struct elf_file *file)
 	int error = elf_file_open(fd, is_needed, file);
 
 	if (!error)
-		unpacked_size += file->size - MIN(file->size, (uint64_t)lseek(fd, 0, SEEK_END));
+		unpacked_size += file->size - MIN(file->size, (uint64_t)input_size(fd));
 	return error;
 }
 
