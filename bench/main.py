@@ -33,6 +33,7 @@ ROWS: dict[str, Callable[[Bench, Inputs], Iterator[Result]]] = {
     "deb": rows_files.deb,
     "scale-symbols": rows_scale.symbols,
     "scale-files": rows_scale.files,
+    "scale-archives": rows_scale.archives,
     "scale-mappings": rows_scale.mappings,
     "idle": rows_scale.idle,
 }

@@ -16,8 +16,8 @@ from pathlib import Path
 Word = str | Path
 Trial = Callable[[], float]
 # Of one contender in one row. With more than this spent, it is not run again.
-SECONDS_EACH = 3
-MOST_ROUNDS = 15
+SECONDS_EACH = 8
+MOST_ROUNDS = 101
 LONGEST_COMMAND = 600
 
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from inputs import Inputs, build_id
-from measure import (Bench, Result, Trial, Word, agree, faster, output, peak_footprint, race,
-                     show_bytes, timed, trial, warm)
+from measure import (MOST_ROUNDS, Bench, Result, Trial, Word, agree, faster, output,
+                     peak_footprint, race, show_bytes, timed, trial, warm)
 from rows_files import PERF, report_rows
 
 LOAD_ADDRESS = 0x7f0000000000
@@ -49,7 +49,7 @@ def peers_for(image: Path, address: int) -> dict[str, Trial]:
 def address(bench: Bench, inputs: Inputs) -> Iterator[Result]:
     image, debug = inputs.ceph()
     warm(image, debug)
-    addresses = scattered(debug, 40)
+    addresses = scattered(debug, MOST_ROUNDS + 1)
     theirs = lines_by_address(output(*symbolizer(image), *map(hex, addresses)))
     first = next(each for each in addresses if len(theirs[each]) > 1)
     directory = f"path{image}/addr"

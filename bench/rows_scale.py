@@ -1,8 +1,10 @@
 """How time and memory grow with ten times the input, and what an idle mount holds."""
 
+import os
 import random
 import subprocess
 import sys
+import tarfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -46,6 +48,7 @@ def growth(bench: Bench, work: str, usual: Case, large: Case) -> Iterator[Result
         return Result(what, show(big), f"a tenth of the input: {show(small)}",
                       f"{big / small:.1f}x", "at most 10x", big <= 10 * small)
 
+    os.sync()  # or the inputs are written out while the clock runs
     sizes = memory(large), memory(usual)
     seconds, others = race(bench.first_read(large.entry, large.options),
                            {"usual": bench.first_read(usual.entry, usual.options)})
@@ -90,6 +93,23 @@ def files(bench: Bench, _: Inputs) -> Iterator[Result]:
 
     yield from growth(bench, "first lookup among 100,000 ELF files under `search=`",
                       case(10_000), case(100_000))
+
+
+def archives(bench: Bench, _: Inputs) -> Iterator[Result]:
+    template = link(bench.scratch / "template", functions(["wanted"]))
+
+    def case(count: int) -> Case:
+        top = bench.scratch / f"archives{count}"
+        top.mkdir()
+        for i in range(count):
+            with tarfile.open(top / str(i), "w") as archive:
+                archive.add(template, f"file{i}")
+            os.truncate(top / str(i), 300_000)  # large enough for its index to be stored
+        return Case(f"dso/file{count - 1}/symbols", [f"--search={top}"],
+                    lambda text: " wanted\n" in text)
+
+    yield from growth(bench, "first lookup among 3,000 archives under `search=`",
+                      case(300), case(3_000))
 
 
 def mappings(bench: Bench, _: Inputs) -> Iterator[Result]:

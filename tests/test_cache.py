@@ -72,6 +72,19 @@ def test_the_least_recently_used_entries_go(symfs, builds):
     assert [path for path in paths[:4] if builds.files[path] not in builds.cached()] == [paths[1]]
 
 
+@pytest.mark.parametrize("limit", [100 * KIB, 1024 * KIB])
+def test_many_small_entries_stay_within_the_limit(symfs, work, builds, limit):
+    (work / "many").mkdir()
+    for number in range(300):
+        with tarfile.open(work / f"many/{number}", "w") as archive:
+            archive.add(builds.image, f"app{number}")
+        os.truncate(work / f"many/{number}", 300 * KIB)
+    listed = symfs.ls("dso", f"--search={work}/many", f"--cache_dir={builds.cache}",
+                      f"--cache_size={limit}", *ALONE)
+    assert set(listed) >= {f"app{number}" for number in range(300)}
+    assert limit / 2 < 4 * KIB * len(builds.entries()) <= limit
+
+
 def test_an_open_file_outlasts_its_entry_and_the_whole_cache(symfs, builds):
     mounted = mount(symfs, *builds.options, "--cache_size=1M")
     with (mounted / builds.path).open("rb") as file:

@@ -8,6 +8,7 @@
 #include "host/caller.h"
 #include "host/dir.h"
 #include "host/open.h"
+#include "util/clock.h"
 #include "util/path.h"
 
 #define VERSION_DIR "v1"
@@ -15,6 +16,9 @@
 #define SCRATCH "tmp-"
 #define ABANDONED_SECONDS 3600
 #define SMALLEST_FILE 4096
+/* Other mounts add to the cache unseen, so an allowance is small and short. */
+#define ALLOWANCE_FRACTION 64
+#define ALLOWANCE_MS 10000
 
 void disk_init(struct disk *disk, const char *cache_dir, uint64_t max_bytes, struct cache *cache)
 {
@@ -205,7 +209,7 @@ static uint64_t free_space(int dir)
  * Whatever cache_size allows, the cache leaves as much of its disk free as it takes, as far as that
  * costs only what can be made again. Without a `newest` all of that goes. Returns how many went.
  */
-static size_t evict(const struct disk *disk, int dir, const char *newest)
+static size_t evict(struct disk *disk, int dir, const char *newest)
 {
 	auto_vec VEC(struct stored) files = {0};
 	auto_strings strings_t names = {0};
@@ -241,6 +245,10 @@ static size_t evict(const struct disk *disk, int dir, const char *newest)
 		total -= file->size;
 		gone++;
 	}
+	uint64_t limit = MIN(disk->max_bytes, share);
+
+	disk->allowance = (int64_t)MIN(limit - MIN(limit, total), limit / ALLOWANCE_FRACTION);
+	disk->allowed_until = clock_ms() + ALLOWANCE_MS;
 	return gone;
 }
 
@@ -277,7 +285,10 @@ int disk_commit(struct disk *disk, struct draft *draft, const char *name, const 
 	if (symlinkat(sum, dir, link) == 0 &&
 	    linkat(AT_FDCWD, source, dir, name, AT_SYMLINK_FOLLOW) == 0)
 		cache_put(disk->cache, key, (struct made){0});
-	evict(disk, dir, name);
+	/* Measuring for each of thousands of archives' indexes would take quadratic time. */
+	if ((disk->allowance -= MAX(status.st_size, SMALLEST_FILE)) < 0 ||
+	    clock_ms() > disk->allowed_until)
+		evict(disk, dir, name);
 	if (out)
 		*out = take(blob);
 	return 0;

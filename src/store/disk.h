@@ -18,6 +18,8 @@ struct disk {
 	char *path; /* this version's own directory; made when first needed */
 	uint64_t max_bytes;
 	struct cache *cache;
+	/* How much may be added, and until when, before the directory is measured again. */
+	_Atomic int64_t allowance, allowed_until;
 };
 
 /* A file being written. */
