@@ -1,7 +1,9 @@
 # bash completion for symfs-fuse(1)
 
-_symfs_fuse_options='search= root= debug_dir= buildid_dir= perf_data= kallsyms= unrestrict_kptr
-	debuginfod keep without= cache_dir= cache_size= memory= timeout= log_level='
+# The program's options, each with "=" if it needs a value.
+_symfs_fuse_options() {
+	"$program" --help 2>/dev/null | sed -n 's/^  --\([a-z-]*=\?\).*/\1/p'
+}
 
 # Completes the value in $cur of the option named $1.
 _symfs_fuse_value() {
@@ -9,10 +11,10 @@ _symfs_fuse_value() {
 	case ${1//-/_} in
 	search | perf_data | kallsyms) _filedir && return ;;
 	*_dir | root) _filedir -d && return ;;
-	without)
-		choices='search buildid-cache debuglink debug-dir system kernel process kept debuginfod'
+	without | log_level) # Its complaint about a wrong value lists the right ones.
+		choices=$("$program" "--$1=?" 2>&1 | sed 's/.* takes //; s/^one of //; s/, not .*//')
+		choices=${choices// or / } choices=${choices//,/}
 		;;
-	log_level) choices='error warning info debug' ;;
 	esac
 	mapfile -t COMPREPLY < <(compgen -W "${choices-}" -- "$cur")
 }
@@ -28,23 +30,23 @@ _symfs_fuse_list() {
 	# Readline replaces only what follows the last "=".
 	local kept=${cur%"$item"}
 	mapfile -t COMPREPLY < <(compgen -P "${kept##*=}" \
-		-W "$_symfs_fuse_options allow_other allow_root auto_unmount" -- "$item")
+		-W "$(_symfs_fuse_options | tr - _) allow_other allow_root auto_unmount" -- "$item")
 }
 
-# Completes a path in the tree, by asking the program $1.
+# Completes a path in the tree, by asking the program.
 _symfs_fuse_tree() {
 	local dir=${cur%"${cur##*/}"} name
 	while IFS= read -r name; do
 		[[ $dir$name == "$cur"* ]] && COMPREPLY+=("$dir$name")
-	done < <("$1" ls -- "${dir:-/}" 2>/dev/null)
+	done < <("$program" ls -- "${dir:-/}" 2>/dev/null)
 	compopt -o filenames 2>/dev/null
-	if ((${#COMPREPLY[@]} == 1)) && "$1" ls -- "${COMPREPLY[0]}" &>/dev/null; then
+	if ((${#COMPREPLY[@]} == 1)) && "$program" ls -- "${COMPREPLY[0]}" &>/dev/null; then
 		COMPREPLY[0]+=/
 	fi
 }
 
 _symfs_fuse() {
-	local cur prev words cword i
+	local cur prev words cword i program=${COMP_WORDS[0]/#~\//$HOME/}
 	_init_completion -n = || return
 
 	if [[ ${words[1]} == run ]]; then
@@ -56,7 +58,8 @@ _symfs_fuse() {
 		done
 	fi
 
-	local long=${_symfs_fuse_options//_/-} name=${prev#--}
+	local long name=${prev#--}
+	long=$(_symfs_fuse_options)
 	if [[ $prev == -o ]]; then
 		_symfs_fuse_list
 	elif [[ $prev == --* && " $long" == *[[:space:]]"${name//_/-}"=* ]]; then
@@ -71,7 +74,7 @@ _symfs_fuse() {
 		mapfile -t -O ${#COMPREPLY[@]} COMPREPLY < <(compgen -W 'run cat ls add remove' -- "$cur")
 	else
 		case ${words[1]} in
-		cat | ls) _symfs_fuse_tree "${words[0]}" ;;
+		cat | ls) _symfs_fuse_tree ;;
 		add) _filedir ;;
 		run) mapfile -t COMPREPLY < <(compgen -W -- -- "$cur") ;;
 		remove) ;;
