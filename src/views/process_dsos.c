@@ -17,18 +17,26 @@ static bool is_other_build(const struct space_file *a, const struct space_file *
 	return a != b && !build_id_matches(a->id, b->id);
 }
 
-static int read_space(struct subject *subject, struct space *space)
+/* A file's own name is the best fit there is, so `ls -l` need not read every file for each. */
+static int read_space(struct subject *subject, const char *name, struct space *space)
 {
 	int error = space_read(subject->request, subject->process, space);
+	bool found = false;
 
-	return error ? error : space_confirm(space, space_place_all(space));
+	for (size_t i = 0; name && !error && i < space->files.count; i++) {
+		struct space_file *file = space->files.items[i];
+
+		if (streq(file->name, name) && !(error = space_place(space, file)))
+			found |= is_dso(file);
+	}
+	return space_confirm(space, error || found ? error : space_place_all(space));
 }
 
 int process_dso_names(struct subject *subject, strings_t *names)
 {
 	struct map first = {0}, shared = {0};
 	auto_space struct space space;
-	int error = read_space(subject, &space);
+	int error = read_space(subject, NULL, &space);
 
 	if (error)
 		return error;
@@ -67,7 +75,7 @@ int process_dso_open(struct subject *subject, const char *name, bool explain, st
 	unsigned best_fit = NAME_OTHER;
 	bool ambiguous = false;
 	auto_space struct space space;
-	int error = read_space(subject, &space);
+	int error = read_space(subject, name, &space);
 
 	*dso = (struct dso){.request = subject->request};
 	if (error)

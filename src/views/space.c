@@ -169,7 +169,7 @@ static int read_headers(struct space *space, struct space_file *file)
 	return error;
 }
 
-static int place(struct space *space, struct space_file *file)
+int space_place(struct space *space, struct space_file *file)
 {
 	if (!file || file->placed || !file->may_be_loaded)
 		return 0;
@@ -190,7 +190,7 @@ int space_place_all(struct space *space)
 	int error = 0;
 
 	for (size_t i = 0; !error && i < space->files.count; i++)
-		error = place(space, space->files.items[i]);
+		error = space_place(space, space->files.items[i]);
 	return error;
 }
 
@@ -205,7 +205,7 @@ int space_find(struct space *space, uint64_t address, struct region **out)
 	/* Anonymous data may be the bss of the file before it. */
 	while (index && !space->regions.items[index].file && !mapping_is_code(&(*out)->mapping))
 		index--;
-	return place(space, space->regions.items[index].file);
+	return space_place(space, space->regions.items[index].file);
 }
 
 int space_make(struct subject *subject, space_reader *read, const char *argument, struct blob **out)

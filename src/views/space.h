@@ -15,7 +15,7 @@ struct space_file {
 	VEC(struct region *) regions;
 	bool may_be_loaded;
 
-	/* From placing it. */
+	/* From space_place(). */
 	bool placed;
 	int error; /* -ENOEXEC if it is not ELF */
 	char *id, *soname;
@@ -56,7 +56,8 @@ typedef int space_reader(struct space *space, const char *argument, struct blob 
 int space_make(struct subject *subject, space_reader *read, const char *argument,
 	       struct blob **out);
 
-/* Reads each file's headers and gives its regions their bias. Returns only a passing failure. */
+/* Reads the file's headers and gives its regions their bias. Only a passing failure is returned. */
+int space_place(struct space *space, struct space_file *file);
 int space_place_all(struct space *space);
 /* The region with that address, placed; NULL if there is none. */
 int space_find(struct space *space, uint64_t address, struct region **out);
