@@ -55,6 +55,13 @@ def test_perfs_own_setting_names_its_cache(symfs, work):
     assert (work / "own/.build-id" / build_id(app)[:2]).is_dir()
 
 
+def test_perf_can_be_told_to_ignore_the_users_settings(symfs, work, monkeypatch):
+    (work / "home/.perfconfig").write_text(f"[buildid]\ndir = {work}/own\n")
+    monkeypatch.setenv("PERF_CONFIG_NOGLOBAL", "1")
+    symfs.run("add", compile_c(work / "app"))
+    assert (work / "home/.debug/.build-id").is_dir() and not (work / "own").exists()
+
+
 def test_ids_in_either_case_and_by_prefix(symfs, work):
     for name, id in (("a", "abcd1" + "0" * 34 + "1"), ("b", "abcd2" + "0" * 34 + "2")):
         compile_c(work / "found" / name, f"-Wl,--build-id=0x{id}")

@@ -5,12 +5,13 @@ import random
 import re
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import (ADDR2LINE, Frame, build_id, by_path, compile_c, need, nm, output, parse_table,
-                     run, split_debug, wait_for)
+from harness import (ADDR2LINE, Frame, build_id, by_path, compile_c, is_mounted, need, need_fuse,
+                     nm, output, parse_table, run, split_debug, wait_for)
 from symbolizers import (ask, ask_llvm, ask_tree, build_classes, build_dwz_pair, build_inlined,
                          code_addresses, deepest, places)
 
@@ -165,6 +166,22 @@ def test_dwo(symfs, work, cc, version):
     for dwo in (work / "build").glob("*.dwo"):
         dwo.rename(work / "moved" / dwo.name)
     assert_like_llvm(symfs, program, f"--search={work}/moved", reference=reference)
+
+
+def test_files_on_a_fuse_mount_that_the_workers_user_cannot_enter(symfs, work):
+    need_fuse()
+    need("bindfs")
+    program, reference = build_split(work, "gcc", 5)
+    program.rename(work / "build/split")
+    (work / "build").rename(work / "under")
+    (work / "build").mkdir()
+    with subprocess.Popen(["bindfs", "-f", "--no-allow-other", "-o", "attr_timeout=0",
+                           work / "under", work / "build"]) as private:
+        try:
+            wait_for(lambda: is_mounted(work / "build"))
+            assert_like_llvm(symfs, work / "build/split", reference=reference)
+        finally:
+            private.terminate()
 
 
 def has_inlines(symfs, program, reference):

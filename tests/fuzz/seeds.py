@@ -5,6 +5,7 @@ import struct
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 SOURCE = "static int one(void) { return 1; }\nint two(void) { return one() + 1; }\n"
@@ -69,6 +70,15 @@ def maps(_):
 
 def perf_map(_):
     yield b"1000 20 first\n0x1010 0x20 second(int, int)\r\n2000 10 third\n3000 1 unfini"
+
+
+def zip(work):
+    for method in zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED:
+        with zipfile.ZipFile(work / "zip", "w", method) as archive:
+            for name, content in (("a.class", "a"), ("dir/", ""), ("b", "b" * 99), ("c", "\177")):
+                archive.writestr(name, content)
+            archive.comment = b"comment"
+        yield (work / "zip").read_bytes()
 
 
 def tree(work):

@@ -1,0 +1,66 @@
+"""The index of the search sources has every file, however many and however they are packed."""
+
+import gzip
+import random
+import zipfile
+
+import pytest
+
+from harness import build_id, compile_c
+from hazards import ALONE, twin
+
+ONLY_SEARCH = [f"--without={layer}" for layer in ("system", "debug-dir", "kernel", "process")]
+
+
+def test_many_names_ids_and_paths_that_share_long_starts(symfs, work):
+    rng, image, ids = random.Random(7), compile_c(work / "app"), {}
+    content, old = image.read_bytes(), bytes.fromhex(build_id(image))
+    while len(ids) < 300:
+        name = "".join(rng.choices(["a", "b", "é", "12345678"], k=rng.randint(1, 6)))
+        id = bytes(rng.choices([0, 255], k=10)) + rng.randbytes(9) + b"\1"
+        path = work / "found" / ("d" * rng.choice([7, 8, 9])) / name
+        if name not in {known.name for known in ids}:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content.replace(old, id))
+            ids[path] = id.hex()
+    options = (f"--search={work}/found", *ONLY_SEARCH)
+    assert symfs.ls("buildid", *options) == sorted(ids.values())
+    assert symfs.ls("dso", *options) == sorted((path.name for path in ids), key=str.encode)
+    expected = b"".join(path.read_bytes() for path in ids)
+    for way in ([f"buildid/{id}" for id in ids.values()], [f"dso/{path.name}" for path in ids],
+                [f"path/{path.relative_to(work / 'found')}" for path in ids]):
+        files = [f"{dso}/executable" for dso in way]
+        assert symfs.run("cat", *options, *files, text=False).stdout == expected
+
+
+class Unseekable:
+    """zipfile then puts each member's sizes after its data."""
+
+    def __init__(self, file):
+        self.write, self.flush = file.write, file.flush
+
+
+@pytest.mark.parametrize("kind", ["stored", "deflated", "bzip2", "streamed", "zip64", "comment",
+                                  "compressed member"])
+def test_one_library_among_a_jars_classes(symfs, work, kind, monkeypatch):
+    id, content = twin(compile_c(work / "app"), 1)
+    method = {"stored": zipfile.ZIP_STORED, "bzip2": zipfile.ZIP_BZIP2}
+    if kind == "zip64":
+        monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 100)
+    with (work / "jar").open("wb") as file, zipfile.ZipFile(
+            Unseekable(file) if kind == "streamed" else file, "w",
+            method.get(kind, zipfile.ZIP_DEFLATED)) as jar:
+        for name, text in (("dir/", ""), ("empty", ""), ("A.class", "A"), ("text", "text" * 99)):
+            jar.writestr(name, text)
+        jar.writestr("lib/native", gzip.compress(content) if "member" in kind else content)
+        jar.writestr("B.class", "B")
+        jar.comment = b"a comment" if kind == "comment" else b""
+    assert symfs.bytes(f"buildid/{id}/executable", f"--search={work}/jar", *ALONE) == content
+
+
+def test_a_jar_without_native_code_adds_nothing_and_is_no_damage(symfs, work):
+    with zipfile.ZipFile(work / "jar", "w", zipfile.ZIP_DEFLATED) as jar:
+        for name, text in (("dir/", ""), ("short", "s"), ("A.class", "A"), ("text", "text" * 99)):
+            jar.writestr(name, text)
+    done = symfs.run("ls", f"--search={work}/jar", *ONLY_SEARCH, "buildid")
+    assert (done.stdout, done.stderr) == ("", "")
