@@ -102,7 +102,9 @@ def main() -> int:
                         default=str(Path(__file__).parent.parent / "build/symfs-addr2line"))
     options = parser.parse_args()
 
-    functions = functions_of(options.file)
+    functions = functions_of(options.file) if os.path.isfile(options.file) else []
+    if not functions:
+        parser.error(f"{options.file} has no symbol table; give an unstripped file or a debug file")
     aliases = defaultdict(set)
     for function in functions:
         aliases[function.start].add(function.name)
