@@ -2,6 +2,7 @@
 
 import gzip
 import random
+import struct
 import zipfile
 
 import pytest
@@ -58,9 +59,24 @@ def test_one_library_among_a_jars_classes(symfs, work, kind, monkeypatch):
     assert symfs.bytes(f"buildid/{id}/executable", f"--search={work}/jar", *ALONE) == content
 
 
-def test_a_jar_without_native_code_adds_nothing_and_is_no_damage(symfs, work):
+def test_only_the_start_of_each_member_of_a_plain_jar_is_read(symfs, work):
     with zipfile.ZipFile(work / "jar", "w", zipfile.ZIP_DEFLATED) as jar:
-        for name, text in (("dir/", ""), ("short", "s"), ("A.class", "A"), ("text", "text" * 99)):
+        for name, text in (("dir/", ""), ("short", "s"), ("A.class", "A"), ("text", "text" * 9)):
             jar.writestr(name, text)
+        checksum = struct.pack("<I", jar.getinfo("text").CRC)
+    # Reading the member to its end would show this damage.
+    (work / "jar").write_bytes((work / "jar").read_bytes().replace(checksum, b"none"))
     done = symfs.run("ls", f"--search={work}/jar", *ONLY_SEARCH, "buildid")
     assert (done.stdout, done.stderr) == ("", "")
+
+
+def test_a_zip_whose_entries_all_lead_to_megabytes_of_empty_blocks(symfs, work):
+    data, count = b"\0\0\0\xff\xff" * 2_000_000 + b"\1\0\0\xff\xff", 60_000
+    facts = struct.pack("<5H3IH", 20, 0, 8, 0, 0, 0, len(data), 0, 1)
+    local = b"PK\3\4" + facts + b"\0\0a" + data
+    central = (b"PK\1\2\24\0" + facts + bytes(16) + b"a") * count
+    (work / "found").mkdir()
+    (work / "found/zip").write_bytes(local + central + b"PK\5\6" + struct.pack(
+        "<4x2H2I2x", count, count, len(central), len(local)))
+    id = build_id(compile_c(work / "found/app"))
+    assert symfs.ls("buildid", f"--search={work}/found", *ONLY_SEARCH) == [id]

@@ -12,6 +12,8 @@
 #define FLAG_ENCRYPTED 1
 #define METHOD_STORED 0
 #define METHOD_DEFLATED 8
+/* Any number of entries may point at one member, and that may be all empty blocks. */
+#define MAX_PACKED_START 1024
 
 struct zip_member {
 	struct span name;
@@ -85,7 +87,7 @@ static int read_start(struct span file, const struct zip_member *member, z_strea
 	if (member->method != METHOD_DEFLATED || inflateReset(stream) != Z_OK)
 		return -1;
 	stream->next_in = packed;
-	stream->avail_in = member->packed_size;
+	stream->avail_in = MIN(member->packed_size, MAX_PACKED_START);
 	stream->next_out = (uint8_t *)start;
 	stream->avail_out = ZIP_START_BYTES;
 	int status = inflate(stream, Z_SYNC_FLUSH);
