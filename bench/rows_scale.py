@@ -108,8 +108,12 @@ def archives(bench: Bench, _: Inputs) -> Iterator[Result]:
         return Case(f"dso/file{count - 1}/symbols", [f"--search={top}"],
                     lambda text: " wanted\n" in text)
 
-    yield from growth(bench, "first lookup among 3,000 archives under `search=`",
-                      case(300), case(3_000))
+    usual, large = case(300), case(3_000)
+    yield from growth(bench, "first lookup among 3,000 archives under `search=`", usual, large)
+    usual.options.append("--cache_size=600K")
+    large.options.append("--cache_size=6000K")
+    yield from growth(bench, "the same, with a cache that holds half of their indexes",
+                      usual, large)
 
 
 def mappings(bench: Bench, _: Inputs) -> Iterator[Result]:

@@ -22,7 +22,8 @@
 
 void disk_init(struct disk *disk, const char *cache_dir, uint64_t max_bytes, struct cache *cache)
 {
-	*disk = (struct disk){path_join(cache_dir, VERSION_DIR), max_bytes, cache};
+	*disk = (struct disk){path_join(cache_dir, VERSION_DIR), max_bytes, cache,
+			      PTHREAD_MUTEX_INITIALIZER};
 }
 
 static int unusable(const struct disk *disk, int error)
@@ -237,17 +238,19 @@ static size_t evict(struct disk *disk, int dir, const char *newest)
 	uint64_t share = newest ? (total + free_space(dir)) / 2 : 0;
 	size_t gone = 0;
 
+	uint64_t limit = MIN(disk->max_bytes, share), slack = limit / ALLOWANCE_FRACTION;
+	/* A little more goes than has to, or a full cache would be measured for every entry. */
+	uint64_t target = total > limit ? limit - slack : limit;
+
 	vec_sort(&files, by_rank);
 	vec_each(file, &files) {
-		if (total <= disk->max_bytes && (total <= share || file->dear))
+		if (total <= (file->dear ? disk->max_bytes : target))
 			break;
 		remove_entry(dir, file->name);
 		total -= file->size;
 		gone++;
 	}
-	uint64_t limit = MIN(disk->max_bytes, share);
-
-	disk->allowance = (int64_t)MIN(limit - MIN(limit, total), limit / ALLOWANCE_FRACTION);
+	disk->allowance = (int64_t)MIN(limit - MIN(limit, total), slack);
 	disk->allowed_until = clock_ms() + ALLOWANCE_MS;
 	return gone;
 }
@@ -257,7 +260,19 @@ bool disk_make_room(struct disk *disk)
 	AS_OWNER();
 	auto_close int dir = open_dir(disk, false);
 
+	LOCK_SCOPE(&disk->lock);
+
 	return dir >= 0 && evict(disk, dir, NULL);
+}
+
+/* Measuring the directory for each of thousands of archives' indexes would take quadratic time. */
+static void count_entry(struct disk *disk, int dir, const char *name, int64_t size)
+{
+	LOCK_SCOPE(&disk->lock);
+
+	disk->allowance -= MAX(size, SMALLEST_FILE);
+	if (disk->allowance < 0 || clock_ms() > disk->allowed_until)
+		evict(disk, dir, name);
 }
 
 int disk_commit(struct disk *disk, struct draft *draft, const char *name, const char *note,
@@ -285,10 +300,7 @@ int disk_commit(struct disk *disk, struct draft *draft, const char *name, const 
 	if (symlinkat(sum, dir, link) == 0 &&
 	    linkat(AT_FDCWD, source, dir, name, AT_SYMLINK_FOLLOW) == 0)
 		cache_put(disk->cache, key, (struct made){0});
-	/* Measuring for each of thousands of archives' indexes would take quadratic time. */
-	if ((disk->allowance -= MAX(status.st_size, SMALLEST_FILE)) < 0 ||
-	    clock_ms() > disk->allowed_until)
-		evict(disk, dir, name);
+	count_entry(disk, dir, name, status.st_size);
 	if (out)
 		*out = take(blob);
 	return 0;

@@ -1,5 +1,5 @@
 /*
- * The cache on disk, shared by any number of mounts without locks.
+ * The cache on disk, shared by any number of mounts with no lock between them.
  *
  * An entry is a file NAME and a symbolic link NAME.sum, whose text is the file's CRC-32 and a note.
  * A file is written unnamed and linked in whole, and is used only if it matches its sum, so a
@@ -18,8 +18,9 @@ struct disk {
 	char *path; /* this version's own directory; made when first needed */
 	uint64_t max_bytes;
 	struct cache *cache;
+	pthread_mutex_t lock;
 	/* How much may be added, and until when, before the directory is measured again. */
-	_Atomic int64_t allowance, allowed_until;
+	int64_t allowance, allowed_until;
 };
 
 /* A file being written. */
