@@ -55,11 +55,13 @@ def test_perfs_own_setting_names_its_cache(symfs, work):
     assert (work / "own/.build-id" / build_id(app)[:2]).is_dir()
 
 
-def test_perf_can_be_told_to_ignore_the_users_settings(symfs, work, monkeypatch):
+@pytest.mark.parametrize("value, place", [("1", "home/.debug"), ("Yes", "home/.debug"),
+                                          ("0", "own"), ("false", "own"), ("", "own")])
+def test_perf_can_be_told_to_ignore_the_users_settings(symfs, work, monkeypatch, value, place):
     (work / "home/.perfconfig").write_text(f"[buildid]\ndir = {work}/own\n")
-    monkeypatch.setenv("PERF_CONFIG_NOGLOBAL", "1")
+    monkeypatch.setenv("PERF_CONFIG_NOGLOBAL", value)
     symfs.run("add", compile_c(work / "app"))
-    assert (work / "home/.debug/.build-id").is_dir() and not (work / "own").exists()
+    assert list(work.rglob(".build-id")) == [work / place / ".build-id"]
 
 
 def test_ids_in_either_case_and_by_prefix(symfs, work):

@@ -7,13 +7,23 @@
 #include "util/path.h"
 #include "util/text.h"
 
+/* As perf reads a switch in the environment. */
+static bool is_on(const char *variable)
+{
+	const char *value = getenv(variable);
+
+	return value && (strcasecmp(value, "true") == 0 || strcasecmp(value, "yes") == 0 ||
+			 strcasecmp(value, "on") == 0 || strtol(value, NULL, 0) != 0);
+}
+
 /* In perf's order, so that the last word on a setting holds. */
 static void add_settings(struct buf *out)
 {
 	const char *only = getenv("PERF_CONFIG"), *home = home_dir();
 	auto_free char *own =
-		home && !getenv("PERF_CONFIG_NOGLOBAL") ? path_join(home, ".perfconfig") : NULL;
-	const char *const files[] = {only ? only : "/etc/perfconfig", only ? NULL : own};
+		home && !is_on("PERF_CONFIG_NOGLOBAL") ? path_join(home, ".perfconfig") : NULL;
+	const char *shared = is_on("PERF_CONFIG_NOSYSTEM") ? NULL : "/etc/perfconfig";
+	const char *const files[] = {only ? only : shared, only ? NULL : own};
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 		auto_free char *text = NULL;
