@@ -12,7 +12,7 @@ _symfs_fuse_value() {
 	search | perf_data | kallsyms) _filedir && return ;;
 	*_dir | root) _filedir -d && return ;;
 	without | log_level) # Its complaint about a wrong value lists the right ones.
-		choices=$("$program" "--$1=?" 2>&1 | sed 's/.* takes //; s/^one of //; s/, not .*//')
+		choices=$("$program" "--$1=?" 2>&1 | sed -En 's/.* takes (one of )?(.*), not .*/\2/p')
 		choices=${choices// or / } choices=${choices//,/}
 		;;
 	esac
@@ -48,6 +48,7 @@ _symfs_fuse_tree() {
 _symfs_fuse() {
 	local cur prev words cword i program=${COMP_WORDS[0]/#~\//$HOME/}
 	_init_completion -n = || return
+	type -P -- "$program" >/dev/null || program=symfs-fuse
 
 	if [[ ${words[1]} == run ]]; then
 		for ((i = 1; i < COMP_CWORD; i++)); do

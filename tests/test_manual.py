@@ -49,11 +49,11 @@ def layers(symfs):
     return re.search(r"one of (.*), not ", complaint)[1].split(", ")
 
 
-def complete(line, cwd):
+def complete(line, cwd, program="symfs-fuse"):
     if not COMPLETION_LIBRARY.exists():
         lacking("the package bash-completion")
     return set(output("bash", "-c", COMPLETE, "bash", COMPLETION_LIBRARY,
-                      TOP / "data/symfs-fuse.bash", f"symfs-fuse {line}", cwd=cwd,
+                      TOP / "data/symfs-fuse.bash", f"{program} {line}", cwd=cwd,
                       env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"}).split())
 
 
@@ -108,6 +108,12 @@ def test_completion_offers_every_command_option_and_layer(symfs, work):
 ])
 def test_completion_of_values(symfs, work, line, expected):
     assert complete(line, work) == expected
+
+
+@pytest.mark.parametrize("program", [PROGRAM, "$HOME/symfs-fuse", "\\symfs-fuse"])
+def test_completion_however_the_program_is_spelt(symfs, work, program):
+    assert complete("cat --se", work, program) == {"--search="}
+    assert complete("--without=", work, program) == set(layers(symfs))
 
 
 def test_links_in_the_documents_lead_somewhere():
