@@ -12,7 +12,7 @@ check_PROGRAMS =
 noinst_LIBRARIES = libsymfs.a
 include src/sources.am
 # A file that is added or removed changes its folder's time.
-$(srcdir)/src/sources.am: $(wildcard $(srcdir)/src/*/. $(srcdir)/src/*/*/.)
+$(srcdir)/src/sources.am: $(wildcard $(srcdir)/src/. $(srcdir)/src/*/. $(srcdir)/src/*/*/.)
 	@$(SHELL) $(srcdir)/scripts/list-sources
 
 bin_PROGRAMS = symfs-fuse

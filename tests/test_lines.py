@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import (ADDR2LINE, Frame, build_id, by_path, compile_c, is_mounted, need, need_fuse,
-                     nm, output, parse_table, run, split_debug, wait_for)
+                     need_root, nm, output, parse_table, run, split_debug, wait_for)
 from symbolizers import (ask, ask_llvm, ask_tree, build_classes, build_dwz_pair, build_inlined,
                          code_addresses, deepest, places)
 
@@ -170,6 +170,7 @@ def test_dwo(symfs, work, cc, version):
 
 def test_files_on_a_fuse_mount_that_the_workers_user_cannot_enter(symfs, work):
     need_fuse()
+    need_root("have workers run as another user")
     need("bindfs")
     program, reference = build_split(work, "gcc", 5)
     program.rename(work / "build/split")

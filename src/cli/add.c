@@ -196,26 +196,6 @@ static int add_one(struct request *request, const char *word)
 	return put_dso(&dso, path, NULL);
 }
 
-int change_perf_cache(struct symfs *fs, const strings_t *words, cache_change *change)
-{
-	int status = EXIT_SUCCESS;
-
-	if (!fs->config.buildid_dir)
-		return complain(
-			NULL,
-			fail(-ENOENT, "there is no home for perf's cache; give --buildid-dir"));
-	vec_each(word, words) {
-		auto_request struct request request = {.fs = fs, .thread = getpid()};
-
-		fail_forget();
-		int error = change(&request, *word);
-
-		if (error)
-			status = complain(*word, error);
-	}
-	return status;
-}
-
 int command_add(struct symfs *fs, struct options *options)
 {
 	return change_perf_cache(fs, &options->operands, add_one);

@@ -52,12 +52,6 @@ static int print_version(void)
 	return EXIT_SUCCESS;
 }
 
-int complain(const char *subject, int error)
-{
-	log_error("%s%s%s", subject ? subject : "", subject ? ": " : "", fail_reason(error));
-	return EXIT_FAILURE;
-}
-
 static int parse(char **words, const struct command *command, struct options *options)
 {
 	int error = options_parse(words, command->main == command_run, options);

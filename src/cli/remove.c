@@ -56,7 +56,7 @@ static int find_id(const char *dir, const char *word, char **id)
 
 	if (!typed || strlen(typed) < BUILD_ID_MIN_PREFIX)
 		return fail(-EINVAL, "not a build id; give at least four hex digits of one");
-	auto_free char *stem = str_slice(typed, build_id_stem(typed));
+	auto_free char *stem = build_id_stem(typed);
 
 	id_tree_list(HOST_ROOT, dir, stem, "", &ids);
 	vec_each(other, &ids) {

@@ -9,7 +9,7 @@ typedef int value_setter(const char *option, const char *value, void *field);
 value_setter value_path, value_paths, value_recordings, value_flag, value_size, value_seconds,
 	value_servers, value_layers, value_log_level;
 
-/* From the current directory, without resolving links. */
+/* From the current directory, resolving links only if it has a "..". */
 char *absolute_path(const char *path);
 /* The same for a recording. Of one made with --threads, the file that has its build ids. */
 char *recording_file(const char *path);

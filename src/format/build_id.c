@@ -46,15 +46,13 @@ bool build_id_matches(const char *a, const char *b)
 	return a && b && (streq(a, b) || is_perf_form(a, b) || is_perf_form(b, a));
 }
 
-size_t build_id_stem(const char *id)
+char *build_id_stem(const char *id)
 {
-	size_t length = strlen(id);
+	size_t length = MIN(strlen(id), BUILD_ID_PERF_DIGITS);
 
-	if (length != BUILD_ID_PERF_DIGITS)
-		return MIN(length, BUILD_ID_PERF_DIGITS);
-	while (length && id[length - 1] == '0')
+	while (strlen(id) == BUILD_ID_PERF_DIGITS && length && id[length - 1] == '0')
 		length--;
-	return length;
+	return str_slice(id, length);
 }
 
 char *build_id_path(const char *dir, const char *id, const char *suffix)

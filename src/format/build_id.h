@@ -19,7 +19,7 @@ char *build_id_parse(const char *text);
 /* Whether both are there and are the same id, allowing for the forms that perf makes. */
 bool build_id_matches(const char *a, const char *b);
 /* The most leading digits that every form of this id is sure to share. */
-size_t build_id_stem(const char *id);
+char *build_id_stem(const char *id);
 /* ".build-id/xx/rest" and the suffix, under `dir`. */
 char *build_id_path(const char *dir, const char *id, const char *suffix);
 /* Finds the id in a run of ELF notes. */

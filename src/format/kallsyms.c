@@ -1,5 +1,6 @@
 #include "format/kallsyms.h"
 
+#include "format/recording.h"
 #include "util/path.h"
 
 static bool parse_row(struct span line, struct kallsyms_row *row)
@@ -69,7 +70,7 @@ char *module_name_of(const char *path)
 	const char *base = path_base(path);
 	char *name = NULL;
 
-	if (*path == '[' && ends_with(path, "]") && !strchr(path, '.'))
+	if (*path == '[' && ends_with(path, "]") && !strchr(path, '.') && !streq(path, VDSO_PATH))
 		name = str_slice(path + 1, strlen(path) - 2);
 	for (size_t i = 0; !name && i < ARRAY_SIZE(suffixes); i++)
 		if (ends_with(base, suffixes[i]))

@@ -44,3 +44,9 @@ char *mapping_path(const struct mapping *mapping)
 	}
 	return path;
 }
+
+char *mapping_key(const struct mapping *mapping)
+{
+	return str_format("%" PRIx64 " %" PRIx64 " %.*s", mapping->device, mapping->inode,
+			  (int)mapping->path.size, mapping->path.data);
+}

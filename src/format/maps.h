@@ -16,3 +16,5 @@ bool maps_next(struct span *rest, struct mapping *mapping);
 bool mapping_is_code(const struct mapping *mapping);
 /* The path with its newlines back: the kernel writes them as \012. */
 char *mapping_path(const struct mapping *mapping);
+/* The same for all the mappings of one file under one name. */
+char *mapping_key(const struct mapping *mapping);

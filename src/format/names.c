@@ -42,7 +42,7 @@ enum name_fit name_fit(const char *name, const char *path, const char *soname)
 	if (!path)
 		return fit;
 	auto_free char *own = name_of_path(path);
-	auto_free char *module = streq(path, VDSO_PATH) ? NULL : module_name_of(path);
+	auto_free char *module = module_name_of(path);
 	const char *memfd = after_prefix(own, "memfd:");
 	enum name_fit by_file = MAX(fit_one(name, own), fit_one(name, memfd));
 

@@ -4,6 +4,7 @@
 #include "util/base.h"
 
 #define DEBUG_DIR "/usr/lib/debug"
+#define DEBUG_SUFFIX ".debug"
 
 enum name_fit {
 	NAME_OTHER,

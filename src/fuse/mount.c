@@ -7,7 +7,7 @@
 
 #include "fuse/server.h"
 #include "host/mounts.h"
-#include "resolve/shelf.h"
+#include "resolve/kept.h"
 #include "util/log.h"
 
 /* Each slow request holds a thread, so there must be more than there can be of those. */
@@ -105,7 +105,7 @@ static void *keep(void *argument)
 	for (;;) {
 		auto_request struct request request = {.fs = fs};
 
-		shelf_collect(&request);
+		kept_collect(&request);
 		nanosleep(&(struct timespec){fs->config.keep_ms / 1000,
 					     fs->config.keep_ms % 1000 * 1000000},
 			  NULL);

@@ -39,7 +39,7 @@ void id_tree_list(int root, const char *dir, const char *prefix, const char *suf
 
 char *id_tree_spelling(int root, const char *dir, const char *id, const char *suffix)
 {
-	auto_free char *stem = str_slice(id, build_id_stem(id));
+	auto_free char *stem = build_id_stem(id);
 	auto_strings strings_t ids = {0};
 
 	id_tree_list(root, dir, stem, suffix, &ids);

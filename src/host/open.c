@@ -196,6 +196,14 @@ int host_resolve(int root, const char *path, struct stat *status)
 	return fd == -EXDEV ? walk_path(root, path, status) : fd;
 }
 
+bool host_leads_to(int root, const char *path, const struct stat *file)
+{
+	struct stat status;
+	auto_close int fd = host_resolve(root, path, &status);
+
+	return fd >= 0 && status.st_dev == file->st_dev && status.st_ino == file->st_ino;
+}
+
 static int check_type(const struct stat *status, mode_t type)
 {
 	if ((status->st_mode & S_IFMT) == type)

@@ -25,6 +25,8 @@ int host_resolve_proc_link(int dir, const char *name, struct stat *status);
 /* Opens for reading what was resolved, if it is of that type: S_IFREG or S_IFDIR. */
 int host_reopen(int resolved, const struct stat *status, mode_t type);
 
+/* Whether the path leads to that very file. */
+bool host_leads_to(int root, const char *path, const struct stat *file);
 /* Both steps in one. `status` may be NULL. */
 int host_open_file(int root, const char *path, struct stat *status);
 int host_open_dir(int root, const char *path);

@@ -20,7 +20,7 @@ enum location debug_dirs_of(const struct request *request, enum location root, s
 
 static void offer_by_id(struct quest *quest, enum location location, const char *dir)
 {
-	const char *suffix = quest->wanted == WANT_EXECUTABLE ? "" : ".debug";
+	const char *suffix = quest->wanted == WANT_EXECUTABLE ? "" : DEBUG_SUFFIX;
 	auto_free char *spelling = NULL;
 
 	/* With no image to give the true id, ours may be one that perf has cut or padded. */
@@ -99,7 +99,7 @@ static void list(struct listing *listing)
 	vec_each(dir, &dirs) {
 		auto_strings strings_t ids = {0};
 
-		id_tree_list(root, *dir, listing->id_prefix ? listing->id_prefix : "", ".debug",
+		id_tree_list(root, *dir, listing->id_prefix ? listing->id_prefix : "", DEBUG_SUFFIX,
 			     &ids);
 		vec_each(id, &ids)
 			listing_add(listing, *id, NULL);

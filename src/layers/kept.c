@@ -2,9 +2,8 @@
  * Images that keep saved from processes. Like the process layer it offers only images, and since
  * the rights that guarded the originals are gone, only to the mount's owner.
  */
+#include "resolve/kept.h"
 #include "layers/layers.h"
-#include "resolve/census.h"
-#include "resolve/shelf.h"
 #include "util/path.h"
 
 static void seek(struct quest *quest)
@@ -13,9 +12,9 @@ static void seek(struct quest *quest)
 
 	if (quest->wanted != WANT_EXECUTABLE || quest->best)
 		return;
-	auto_unref shelf_t *shelf = shelf_get(quest->request);
+	auto_unref kept_list_t *all = kept_get(quest->request);
 
-	vec_each(kept, shelf) {
+	vec_each(kept, all) {
 		auto_unref struct blob *blob = NULL;
 
 		if (!quest_may_mean(quest, &kept->facts) ||
@@ -34,17 +33,17 @@ static void seek(struct quest *quest)
 
 static void list(struct listing *listing)
 {
-	auto_unref shelf_t *shelf = shelf_get(listing->request);
+	auto_unref kept_list_t *all = kept_get(listing->request);
 
-	vec_each(kept, shelf)
+	vec_each(kept, all)
 		mapped_list(listing, &kept->facts);
 }
 
 static bool has_dir(struct request *request, const char *path)
 {
-	auto_unref shelf_t *shelf = shelf_get(request);
+	auto_unref kept_list_t *all = kept_get(request);
 
-	vec_each(kept, shelf)
+	vec_each(kept, all)
 		if (mapped_is_below(request, &kept->facts, path))
 			return true;
 	return false;

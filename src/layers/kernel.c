@@ -227,7 +227,7 @@ static void seek_part(struct quest *quest)
 /* What is running says which build is meant; the chain then finds its files by id. */
 static void decide(struct quest *quest, const char *path)
 {
-	auto_free char *module = streq(path, VDSO_PATH) ? NULL : module_name_of(path);
+	auto_free char *module = module_name_of(path);
 
 	if ((!module && !streq(path, KERNEL_PATH) && !streq(path, VDSO_PATH)) || is_foreign(quest))
 		return;
@@ -305,7 +305,7 @@ static void list(struct listing *listing)
 
 static char *locate(struct request *request, const char *id)
 {
-	auto_free char *stem = str_slice(id, build_id_stem(id));
+	auto_free char *stem = build_id_stem(id);
 	auto_listing struct listing listing = {.request = request, .id_prefix = stem};
 
 	list(&listing);
@@ -336,7 +336,7 @@ static bool has_dir(struct request *request, const char *path)
 const struct layer kernel_layer = {
 	.name = "kernel",
 	.seek = {[SEEK_PART] = seek_part, [SEEK_NAME] = seek_name, [SEEK_LIVE_PATH] = seek_path},
-	.name_priority = 1,
+	.name_priority = NAMES_OF_THE_KERNEL,
 	.list = list,
 	.locate = locate,
 	.has_dir = has_dir,

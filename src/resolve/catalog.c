@@ -68,7 +68,7 @@ static void add_entry(struct catalog *catalog, const struct scanned *file,
 		add_key(catalog, KEY_NAME, member->soname);
 		add_key(catalog, KEY_PATH, entry.inner);
 	}
-	add_key(catalog, KEY_ID, member->id ? member->id : member->features ? "-" : NULL);
+	add_key(catalog, KEY_ID, member->id ? member->id : member->features ? NO_ID : NULL);
 	vec_push(&catalog->entries, entry);
 }
 
@@ -148,18 +148,13 @@ static bool sorts_before(const void *key, const void *text)
 	return strcmp(text_of(key), text) < 0;
 }
 
-void catalog_collect(const struct catalog *catalog, enum key_kind kind, const char *text,
-		     size_t length, matches_t *matches)
+static void collect(const struct catalog *catalog, enum key_kind kind, const char *text, bool whole,
+		    matches_t *matches)
 {
-	if (!text)
-		return;
-	auto_free char *sought = str_slice(text, length);
-	bool whole = length > strlen(text);
-
-	for (size_t i = vec_lower_bound(&catalog->keys[kind], sought, sorts_before);
+	for (size_t i = vec_lower_bound(&catalog->keys[kind], text, sorts_before);
 	     i < catalog->keys[kind].count; i++) {
 		const struct key *key = &catalog->keys[kind].items[i];
-		const char *rest = after_prefix(key->text, sought);
+		const char *rest = after_prefix(key->text, text);
 
 		if (!rest || (*rest && whole))
 			break;
@@ -167,13 +162,26 @@ void catalog_collect(const struct catalog *catalog, enum key_kind kind, const ch
 	}
 }
 
+void catalog_collect(const struct catalog *catalog, enum key_kind kind, const char *text,
+		     matches_t *matches)
+{
+	if (text)
+		collect(catalog, kind, text, true, matches);
+}
+
+void catalog_collect_from(const struct catalog *catalog, enum key_kind kind, const char *start,
+			  matches_t *matches)
+{
+	collect(catalog, kind, start, false, matches);
+}
+
 void catalog_collect_named(const struct catalog *catalog, const char *name, matches_t *matches)
 {
 	auto_free char *as_file = str_format("%s%s", name, ends_with(name, ".ko") ? "" : ".ko");
 	auto_free char *module = module_name_of(as_file);
 
-	catalog_collect(catalog, KEY_NAME, name, strlen(name), matches);
-	catalog_collect(catalog, KEY_NAME, module, WHOLE, matches);
+	catalog_collect_from(catalog, KEY_NAME, name, matches);
+	catalog_collect(catalog, KEY_NAME, module, matches);
 }
 
 int catalog_open_file(const struct catalog *catalog, struct request *request,
@@ -198,9 +206,9 @@ void catalog_list(const struct catalog *catalog, struct listing *listing)
 	if (listing->name)
 		catalog_collect_named(catalog, listing->name, &matches);
 	else if (listing->path)
-		catalog_collect(catalog, KEY_PATH, listing->path, WHOLE, &matches);
+		catalog_collect(catalog, KEY_PATH, listing->path, &matches);
 	else
-		catalog_collect(catalog, KEY_ID, prefix, strlen(prefix), &matches);
+		catalog_collect_from(catalog, KEY_ID, prefix, &matches);
 	vec_each(match, &matches) {
 		const struct entry *entry = match->entry;
 		bool named = entry->member->features & (ELF_IMAGE | ELF_KERNEL) || listing->name;

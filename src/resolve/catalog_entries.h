@@ -40,13 +40,17 @@ struct match {
 
 typedef VEC(struct match) matches_t;
 
-#define WHOLE SIZE_MAX
+/* As a KEY_ID: an ELF file without a build id. */
+#define NO_ID "-"
 
 /* Takes the scan. */
 struct catalog *catalog_new(enum location location, struct scan scan);
-/* Adds the entries that have the key, or a key that starts with `length` bytes of it. */
+/* Each adds entries: those with the key, unless it is NULL, or with one that starts so. */
 void catalog_collect(const struct catalog *catalog, enum key_kind kind, const char *text,
-		     size_t length, matches_t *matches);
+		     matches_t *matches);
+void catalog_collect_from(const struct catalog *catalog, enum key_kind kind, const char *start,
+			  matches_t *matches);
+/* Those that may go by a name that was typed. */
 void catalog_collect_named(const struct catalog *catalog, const char *name, matches_t *matches);
 int catalog_open_file(const struct catalog *catalog, struct request *request,
 		      const struct scanned *file, struct blob **out);

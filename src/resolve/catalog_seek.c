@@ -6,6 +6,13 @@
 #include "resolve/catalog_entries.h"
 #include "util/path.h"
 
+static void collect_by_id(const struct catalog *catalog, const char *id, matches_t *matches)
+{
+	auto_free char *stem = build_id_stem(id);
+
+	catalog_collect_from(catalog, KEY_ID, stem, matches);
+}
+
 static void collect_for(const struct catalog *catalog, const struct quest *quest,
 			matches_t *matches)
 {
@@ -16,18 +23,18 @@ static void collect_for(const struct catalog *catalog, const struct quest *quest
 	if (quest->mode == SEEK_NAME) {
 		catalog_collect_named(catalog, quest->name, matches);
 	} else if (quest->mode == SEEK_BASE_NAME) {
-		catalog_collect(catalog, KEY_NAME, quest->name, WHOLE, matches);
+		catalog_collect(catalog, KEY_NAME, quest->name, matches);
 	} else if (quest->mode != SEEK_PART) {
-		catalog_collect(catalog, KEY_PATH, quest->name, WHOLE, matches);
-		catalog_collect(catalog, KEY_PATH, matches->count ? NULL : other, WHOLE, matches);
+		catalog_collect(catalog, KEY_PATH, quest->name, matches);
+		catalog_collect(catalog, KEY_PATH, matches->count ? NULL : other, matches);
 	} else if (quest->id) {
-		catalog_collect(catalog, KEY_ID, quest->id, build_id_stem(quest->id), matches);
+		collect_by_id(catalog, quest->id, matches);
 	}
 	if (quest->mode == SEEK_PART &&
 	    (quest->wanted == WANT_DWO || (!quest->id && image && image->probe.debuglink)))
-		catalog_collect(catalog, KEY_ID, "-", WHOLE, matches);
-	if (quest->mode == SEEK_PART && quest->wanted < WANT_ALTLINK && image)
-		catalog_collect(catalog, KEY_NAME, image->probe.debuglink, WHOLE, matches);
+		catalog_collect(catalog, KEY_ID, NO_ID, matches);
+	if (quest->mode == SEEK_PART && !quest->dwarf && image)
+		catalog_collect(catalog, KEY_NAME, image->probe.debuglink, matches);
 }
 
 /* Files without an id are too many to open them all, so their headers have to give a hint. */
@@ -67,7 +74,7 @@ static void offer_member(struct quest *quest, struct blob *archive, const struct
 	auto_unref struct blob *blob = NULL;
 
 	/* A second file matters only when deciding by path, which it may make ambiguous. */
-	if (!rank || (rank <= quest->best_rank && quest->mode <= SEEK_NAME)) {
+	if (!rank || (rank <= quest->best_rank && !quest_is_by_path(quest))) {
 		quest_note(quest, VERDICT_LACKING, path, "not unpacked, as it would add nothing");
 		return;
 	}
@@ -161,8 +168,7 @@ static size_t seek_in_packages(const struct catalog *catalog, struct quest *ques
 	if (quest->mode == SEEK_PART && quest->dso->kind != DSO_USER)
 		id = quest->dso->id;
 	if (is_kernel || id)
-		catalog_collect(catalog, KEY_ID, is_kernel ? "" : id,
-				is_kernel ? 0 : build_id_stem(id), &matches);
+		collect_by_id(catalog, is_kernel ? "" : id, &matches);
 	vec_sort(&matches, best_first);
 	vec_each(match, &matches) {
 		const struct scanned *file = match->entry->file;
@@ -212,7 +218,7 @@ size_t catalog_offer_module(const struct catalog *catalog, struct quest *quest, 
 {
 	auto_vec matches_t matches = {0};
 
-	catalog_collect(catalog, KEY_NAME, module, WHOLE, &matches);
+	catalog_collect(catalog, KEY_NAME, module, &matches);
 	vec_each(match, &matches)
 		offer_entry(catalog, quest, match);
 	return matches.count;

@@ -3,7 +3,6 @@
 #include "host/caller.h"
 #include "util/clock.h"
 #include "util/map.h"
-#include "util/path.h"
 
 #define LIFETIME_MS 500
 
@@ -16,14 +15,6 @@ static void census_destroy(void *self)
 		free(file->spelling);
 	}
 	free(census->files.items);
-}
-
-static bool is_stray(const char *path, const struct stat *mapped)
-{
-	struct stat status;
-	auto_close int fd = host_resolve(HOST_ROOT, path, &status);
-
-	return fd < 0 || status.st_dev != mapped->st_dev || status.st_ino != mapped->st_ino;
 }
 
 /* Returns whether the file could be opened; if not, another process may give access to it. */
@@ -42,7 +33,7 @@ static bool add_file(struct census *census, const struct process *process,
 
 	if (member_describe(&reader, path, &file.facts))
 		return true;
-	file.is_stray = is_stray(path, &status);
+	file.is_stray = !host_leads_to(HOST_ROOT, path, &status);
 	file.facts.name = take(path);
 	file.facts.mtime = status.st_mtime;
 	file.spelling = span_copy(mapping->path);
@@ -63,9 +54,7 @@ static void add_process(struct census *census, pid_t pid, struct map *known)
 	for (struct span rest = span_of(maps); maps_next(&rest, &mapping);) {
 		if (!mapping.inode || !mapping_is_code(&mapping))
 			continue;
-		auto_free char *key =
-			str_format("%" PRIx64 " %" PRIx64 " %.*s", mapping.device, mapping.inode,
-				   (int)mapping.path.size, mapping.path.data);
+		auto_free char *key = mapping_key(&mapping);
 
 		if (!map_get(known, key) && add_file(census, process, &mapping))
 			map_put(known, key, census);
@@ -98,20 +87,4 @@ struct census *census_get(struct request *request)
 
 	cache_get(request->fs->store.cache, key, take_census, NULL, &census);
 	return census;
-}
-
-void mapped_list(struct listing *listing, const struct member *mapped)
-{
-	if (!listing->request->fs->config.root) {
-		if (listing_wants(listing, mapped, mapped->name))
-			listing_add(listing, mapped->id, mapped->name);
-	} else if (listing_wants(listing, &(struct member){.id = mapped->id}, NULL)) {
-		listing_add(listing, mapped->id, NULL);
-	}
-}
-
-bool mapped_is_below(const struct request *request, const struct member *mapped, const char *dir)
-{
-	return !request->fs->config.root && path_below(mapped->name, dir) &&
-	       !streq(mapped->name, dir);
 }

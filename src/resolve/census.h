@@ -3,7 +3,7 @@
 
 #include "format/member.h"
 #include "host/process.h"
-#include "resolve/listing.h"
+#include "resolve/symfs.h"
 
 struct mapped_file {
 	struct member facts; /* `name` is its path as maps has it */
@@ -21,7 +21,3 @@ struct census {
 };
 
 struct census *census_get(struct request *request);
-
-/* For a file that a process maps or mapped. Under root=, its name and path count for nothing. */
-void mapped_list(struct listing *listing, const struct member *mapped);
-bool mapped_is_below(const struct request *request, const struct member *mapped, const char *dir);

@@ -8,8 +8,6 @@
 #include "resolve/layer.h"
 #include "resolve/seen.h"
 
-#define TOP_NAME_PRIORITY 3
-
 static void quest_end(struct quest *quest)
 {
 	object_unref(quest->best);
@@ -33,13 +31,13 @@ static void run_chain(struct quest *quest)
 	bool exhaustive =
 		quest->dso->explain && quest->mode == SEEK_PART && quest->wanted == WANT_EXECUTABLE;
 
-	for (int priority = quest->mode == SEEK_NAME ? TOP_NAME_PRIORITY : 0; priority >= 0;
+	for (int priority = quest->mode == SEEK_NAME ? NAME_PRIORITIES - 1 : 0; priority >= 0;
 	     priority--) {
 		vec_each(entry, &quest->request->fs->layers) {
 			const struct layer *layer = *entry;
 
 			if (!layer->seek[quest->mode] || (quest_is_over(quest) && !exhaustive) ||
-			    (quest->mode == SEEK_NAME && layer->name_priority != priority))
+			    (quest->mode == SEEK_NAME && (int)layer->name_priority != priority))
 				continue;
 			quest->layer = layer->name;
 			layer->seek[quest->mode](quest);

@@ -181,7 +181,7 @@ static enum verdict judge(struct quest *quest, const struct source *source, uint
 							    : lacks[quest->wanted]);
 		return VERDICT_LACKING;
 	}
-	if (quest->mode > SEEK_NAME && quest->best && !is_same_build(quest, quest->best, source)) {
+	if (quest_is_by_path(quest) && quest->best && !is_same_build(quest, quest->best, source)) {
 		*detail = str_copy("another build goes by the same name");
 		return VERDICT_AMBIGUOUS;
 	}

@@ -7,11 +7,20 @@
 #include "resolve/listing.h"
 #include "resolve/quest.h"
 
+/* So that dso/libc.so is never an old libc from a cache. */
+enum name_priority {
+	NAMES_OF_OTHERS,
+	NAMES_OF_THE_KERNEL,
+	NAMES_OF_THE_SYSTEM,
+	NAMES_GIVEN,
+	NAME_PRIORITIES,
+};
+
 struct layer {
 	const char *name;
 	void (*seek[SEEK_MODES])(struct quest *quest);
 	/* By name, layers go from the highest of these down, and then in their usual order. */
-	int name_priority;
+	enum name_priority name_priority;
 
 	/* Adds the builds that it knows of. */
 	void (*list)(struct listing *listing);

@@ -3,6 +3,7 @@
 #include "format/build_id.h"
 #include "format/names.h"
 #include "resolve/layer.h"
+#include "util/path.h"
 
 void listing_fill(struct listing *listing)
 {
@@ -68,4 +69,20 @@ void layers_prepare(struct request *request)
 	vec_each(layer, &request->fs->layers)
 		if ((*layer)->prepare)
 			(*layer)->prepare(request);
+}
+
+void mapped_list(struct listing *listing, const struct member *mapped)
+{
+	if (!listing->request->fs->config.root) {
+		if (listing_wants(listing, mapped, mapped->name))
+			listing_add(listing, mapped->id, mapped->name);
+	} else if (listing_wants(listing, &(struct member){.id = mapped->id}, NULL)) {
+		listing_add(listing, mapped->id, NULL);
+	}
+}
+
+bool mapped_is_below(const struct request *request, const struct member *mapped, const char *dir)
+{
+	return !request->fs->config.root && path_below(mapped->name, dir) &&
+	       !streq(mapped->name, dir);
 }

@@ -27,6 +27,9 @@ void listing_ids(const struct listing *listing, strings_t *ids);
 struct member;
 bool listing_wants(const struct listing *listing, const struct member *facts, const char *path);
 void listing_add(struct listing *listing, const char *id, const char *path);
+/* For a file that a process maps or mapped. Under root=, its name and path count for nothing. */
+void mapped_list(struct listing *listing, const struct member *mapped);
+bool mapped_is_below(const struct request *request, const struct member *mapped, const char *dir);
 
 /* Whether any layer or recording knows of a file below the path. */
 bool layers_have_dir(struct request *request, const char *path);

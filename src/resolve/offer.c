@@ -62,15 +62,10 @@ static void resolve_links(struct source *source, int root)
 	auto_free char *top = root == HOST_ROOT ? str_copy("/") : host_path_of(root);
 	auto_free char *real = host_path_of(source->blob->fd);
 	const char *inside = top && real ? path_below(real, top) : NULL;
-	struct stat status;
-
-	if (!inside || streq(inside, source->path))
-		return;
-	auto_close int again = host_resolve(root, inside, &status);
 
 	/* Through another mount namespace, the kernel's spelling may not lead back to it. */
-	if (again >= 0 && status.st_ino == source->inode &&
-	    status.st_dev == source->blob->status.st_dev) {
+	if (inside && !streq(inside, source->path) &&
+	    host_leads_to(root, inside, &source->blob->status)) {
 		free(source->path);
 		source->path = str_copy(inside);
 	}
@@ -131,15 +126,6 @@ void quest_offer_path(struct quest *quest, enum location location, const char *f
 	quest_offer_file(quest, &(struct offer){.location = location, .path = path});
 }
 
-/* The host's own file needs no copying, and has its debug files where the host keeps them. */
-static bool is_in_root(struct quest *quest, const char *path, const struct stat *mapped)
-{
-	struct stat status;
-	auto_close int fd = host_resolve(request_root(quest->request), path, &status);
-
-	return fd >= 0 && status.st_dev == mapped->st_dev && status.st_ino == mapped->st_ino;
-}
-
 void quest_offer_mapping(struct quest *quest, struct process *process,
 			 const struct mapping *mapping)
 {
@@ -152,8 +138,10 @@ void quest_offer_mapping(struct quest *quest, struct process *process,
 		return;
 	}
 	auto_unref struct blob *blob = blob_of_file(fd, &status);
-	struct source *source = source_new(
-		blob, is_in_root(quest, path, &status) ? IN_ROOT : IN_PROCESS_ROOT, path);
+	/* The root's own file needs no copying, and has its debug files where the root keeps them.
+	 */
+	bool in_root = host_leads_to(request_root(quest->request), path, &status);
+	struct source *source = source_new(blob, in_root ? IN_ROOT : IN_PROCESS_ROOT, path);
 
 	source->process = object_ref(process);
 	source->was_mapped = true;

@@ -32,7 +32,7 @@ struct quest {
 	const char *dwo_dir;
 	const struct guard *guard; /* what a recording says about the path, or NULL */
 
-	/* The gate's own. */
+	/* Layers only read these. */
 	const char *layer;
 	trail_t *trail; /* or NULL */
 	struct source *best;
@@ -42,6 +42,11 @@ struct quest {
 	int error; /* the first failure that was not just absence */
 	char *reason;
 };
+
+static inline bool quest_is_by_path(const struct quest *quest)
+{
+	return quest->mode != SEEK_PART && quest->mode != SEEK_NAME;
+}
 
 /* A file to propose. */
 struct offer {

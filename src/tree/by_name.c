@@ -1,7 +1,6 @@
 /* dso/: a directory for each name that a DSO goes by. */
 #include "format/kallsyms.h"
 #include "format/names.h"
-#include "format/recording.h"
 #include "resolve/listing.h"
 #include "tree/node.h"
 
@@ -24,9 +23,7 @@ LIST(named_list)
 	listing_fill(&listing);
 	vec_each(listed, &listing.found) {
 		auto_free char *name = listed->path ? name_of_path(listed->path) : NULL;
-		auto_free char *module = name && *name == '[' && !streq(name, VDSO_PATH)
-						 ? module_name_of(name)
-						 : NULL;
+		auto_free char *module = name && *name == '[' ? module_name_of(name) : NULL;
 
 		if (name)
 			names_add(names, module ? module : name, S_IFDIR);

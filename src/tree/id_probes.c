@@ -7,6 +7,7 @@
  * perf annotate insists that the first is a link, and perf in a container that it is a directory.
  */
 #include "format/build_id.h"
+#include "format/names.h"
 #include "resolve/misses.h"
 #include "tree/node.h"
 #include "views/shaped.h"
@@ -88,9 +89,10 @@ LOOKUP(perf_cache_lookup)
 
 static LOOKUP(debug_file_lookup)
 {
-	bool is_debug = ends_with(name, ".debug");
-	auto_free char *text = str_format(
-		"%s%.*s", dir->text, (int)(strlen(name) - (is_debug ? strlen(".debug") : 0)), name);
+	bool is_debug = ends_with(name, DEBUG_SUFFIX);
+	auto_free char *text =
+		str_format("%s%.*s", dir->text,
+			   (int)(strlen(name) - (is_debug ? strlen(DEBUG_SUFFIX) : 0)), name);
 	auto_free char *id = build_id_parse(text);
 	auto_dso struct dso dso = {0};
 	struct blob *blob = NULL;

@@ -12,8 +12,6 @@
 #include "util/path.h"
 #include "views/shaped.h"
 
-#define DEBUG_SUFFIX ".debug"
-
 /* What a name that nothing answers to was probably meant for. */
 enum guess {
 	GUESS_ANYTHING, /* a directory, or a program */
@@ -39,6 +37,11 @@ static enum guess guess_from(const char *name)
 		if (fnmatch(patterns[i].pattern, name, 0) == 0)
 			return patterns[i].guess;
 	return GUESS_ANYTHING;
+}
+
+static bool may_be_dso(const char *name)
+{
+	return guess_from(name) == GUESS_ANYTHING || guess_from(name) == GUESS_DSO;
 }
 
 /* The kernel asks for one name at a time, and never says which is the last. */
@@ -154,8 +157,7 @@ static int find_recorded(struct request *request, const struct node *dir, const 
 	    ((there >= 0 && S_ISDIR(status.st_mode)) || recordings_have_dir(request, path)))
 		return set_dir(dir, name, mirror_lookup, out);
 	/* No process runs such a file, so this spares each DSO's probes a look at them all. */
-	if (!recorded && there == -ENOENT && guess_from(name) > GUESS_DSO &&
-	    !request->fs->config.search.count)
+	if (!recorded && there == -ENOENT && !may_be_dso(name) && !request->fs->config.search.count)
 		return -ENOENT;
 	dso_open(request, BY_PATH, path, false, &dso);
 	bool guessed = !recorded && (!dso.known || dso.by_base_name);
@@ -164,14 +166,14 @@ static int find_recorded(struct request *request, const struct node *dir, const 
 		return set_dir(dir, name, mirror_lookup, out);
 	int error = set_image(&dso, dir, name, out);
 
-	if (error && guess_from(name) <= GUESS_DSO)
+	if (error && may_be_dso(name))
 		store_note(&request->fs->store, "", "unanswered %s", path);
 	if (error != -ENOENT || known_only)
 		return error;
 	if (guessed && !dso.ambiguous && there < 0 && may_be_made_up(request, name))
 		return set_dir(dir, name, mirror_lookup, out);
 	/* Shells, desktops and gdb probe for many things that are no DSOs. */
-	if (recorded || (there < 0 && *name != '.' && guess_from(name) <= GUESS_DSO))
+	if (recorded || (there < 0 && *name != '.' && may_be_dso(name)))
 		note_miss(&dso, WANT_EXECUTABLE);
 	return there == -EACCES ? there : -ENOENT;
 }

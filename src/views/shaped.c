@@ -175,7 +175,9 @@ static int shape_debug(struct dso *dso, enum shape shape, struct blob **out)
 
 int dso_shaped(struct dso *dso, enum shape shape, struct blob **out)
 {
-	return (shape <= SHAPE_RECORDED ? shape_image : shape_debug)(dso, shape, out);
+	if (shape == SHAPE_IMAGE || shape == SHAPE_RECORDED)
+		return shape_image(dso, shape, out);
+	return shape_debug(dso, shape, out);
 }
 
 int dso_shaped_dwz(struct request *request, const char *id, bool uncompressed, struct blob **out)

@@ -19,7 +19,7 @@ void shaping_set_section(struct shaping *shaping, const struct elf_section *old,
 void shaping_set_contents(struct shaping *shaping, const struct elf_section *section,
 			  struct span contents);
 
-/* alone.c: for a debug file that perf will use with no image beside it. */
+/* shaping_alone.c: for a debug file that perf will use with no image beside it. */
 struct dso;
 /* Returns whether it could be done. */
 bool shaping_repair_offsets(struct shaping *shaping, struct dso *dso);

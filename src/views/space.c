@@ -34,8 +34,7 @@ static void attach_file(struct space *space, struct region *region, struct map *
 	region->is_anonymous = is_anonymous(mapping, path);
 	if (region->is_anonymous)
 		return;
-	auto_free char *key =
-		str_format("%" PRIx64 " %" PRIx64 " %s", mapping->device, mapping->inode, path);
+	auto_free char *key = mapping_key(mapping);
 	struct space_file *file = map_get(known, key);
 
 	if (!file) {

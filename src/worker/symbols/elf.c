@@ -257,9 +257,9 @@ static int add_all(struct scan *scan, const struct elf_symbols *symbols,
 		if (i % 65536 == 0)
 			worker_progress(i, symbols->count);
 	}
-	symbols_limit_growth(table, first,
-			     scan->source == SOURCE_SYMTAB &&
-				     symtab_is_full(scan->file, scan->saw_local_function));
+	symbols_limit_extents(table, first,
+			      scan->source == SOURCE_SYMTAB &&
+				      symtab_is_full(scan->file, scan->saw_local_function));
 	return 0;
 }
 

@@ -60,9 +60,9 @@ void symbols_add_plt(struct symbol_table *table);
 int symbols_add_kallsyms(struct symbol_table *table, struct span text, const char *module,
 			 uint64_t base);
 
-/* growth.c: for the rows from `first` on, which came from one table. */
+/* extent.c: for the rows from `first` on, which came from one table. */
 bool symtab_is_full(const struct elf_file *file, bool has_local_function);
-void symbols_limit_growth(struct symbol_table *table, size_t first, bool full);
+void symbols_limit_extents(struct symbol_table *table, size_t first, bool full);
 
 /* The writers. */
 int symbols_write_text(const struct symbol_table *table, enum symbols_form form, int fd);

@@ -1,5 +1,5 @@
 /* An entry's note is "INODE SECONDS NANOSECONDS ID PATH", with "-" for no id. */
-#include "resolve/shelf.h"
+#include "resolve/kept.h"
 
 #include "format/build_id.h"
 #include "host/caller.h"
@@ -9,20 +9,20 @@
 
 #define LIFETIME_MS 500
 
-static void shelf_destroy(void *self)
+static void list_destroy(void *self)
 {
-	shelf_t *shelf = self;
+	kept_list_t *all = self;
 
-	vec_each(kept, shelf) {
+	vec_each(kept, all) {
 		free(kept->entry);
 		member_free(&kept->facts);
 	}
-	free(shelf->items);
+	free(all->items);
 }
 
-static int read_shelf(void *disk, struct made *made)
+static int read_list(void *disk, struct made *made)
 {
-	shelf_t *shelf = object_new(sizeof(*shelf), shelf_destroy);
+	kept_list_t *all = object_new(sizeof(*all), list_destroy);
 	auto_strings strings_t names = {0};
 
 	disk_list(disk, DISK_PRECIOUS, &names);
@@ -37,24 +37,24 @@ static int read_shelf(void *disk, struct made *made)
 			continue;
 		auto_free char *id = span_copy(span_next_word(&rest));
 
-		vec_push(shelf, (struct kept){str_copy(*name),
-					      {.name = span_copy(rest), .id = build_id_parse(id)},
-					      inode,
-					      {(time_t)seconds, (long)nanoseconds}});
+		vec_push(all, (struct kept){str_copy(*name),
+					    {.name = span_copy(rest), .id = build_id_parse(id)},
+					    inode,
+					    {(time_t)seconds, (long)nanoseconds}});
 	}
-	*made = (struct made){shelf, .lifetime_ms = LIFETIME_MS};
+	*made = (struct made){all, .lifetime_ms = LIFETIME_MS};
 	return 0;
 }
 
-shelf_t *shelf_get(struct request *request)
+kept_list_t *kept_get(struct request *request)
 {
 	struct store *store = &request->fs->store;
-	shelf_t *shelf = NULL;
+	kept_list_t *all = NULL;
 
 	if (caller_is_guest())
-		return object_new(sizeof(*shelf), NULL);
-	cache_get(store->cache, "kept", read_shelf, &store->disk, &shelf);
-	return shelf;
+		return object_new(sizeof(*all), NULL);
+	cache_get(store->cache, "kept", read_list, &store->disk, &all);
+	return all;
 }
 
 static int save(struct disk *disk, const struct mapped_file *file, const char *entry)
@@ -79,7 +79,7 @@ static int save(struct disk *disk, const struct mapped_file *file, const char *e
 	return disk_commit(disk, &draft, entry, note, NULL);
 }
 
-void shelf_collect(struct request *request)
+void kept_collect(struct request *request)
 {
 	auto_unref struct census *census = census_get(request);
 	struct store *store = &request->fs->store;

@@ -10,9 +10,9 @@ struct kept {
 	uint64_t inode;
 	struct timespec mtime;
 };
-typedef VEC(struct kept) shelf_t;
+typedef VEC(struct kept) kept_list_t;
 
 /* A counted object, and immutable. It is empty for a guest. */
-shelf_t *shelf_get(struct request *request);
+kept_list_t *kept_get(struct request *request);
 /* One round of keep: saves the images that only a live process can reach. */
-void shelf_collect(struct request *request);
+void kept_collect(struct request *request);

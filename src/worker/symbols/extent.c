@@ -64,7 +64,7 @@ static uint64_t next_function_after(const struct unwind_index *index, uint64_t a
 }
 
 /* A table that has lost only some of its locals looks full, but the unwind table knows them. */
-void symbols_limit_growth(struct symbol_table *table, size_t first, bool full)
+void symbols_limit_extents(struct symbol_table *table, size_t first, bool full)
 {
 	struct unwind_index index = unwind_index_of(table->image);
 

@@ -1,0 +1,31 @@
+#include "cli/commands.h"
+
+#include <unistd.h>
+
+#include "util/log.h"
+
+int complain(const char *subject, int error)
+{
+	log_error("%s%s%s", subject ? subject : "", subject ? ": " : "", fail_reason(error));
+	return EXIT_FAILURE;
+}
+
+int change_perf_cache(struct symfs *fs, const strings_t *words, cache_change *change)
+{
+	int status = EXIT_SUCCESS;
+
+	if (!fs->config.buildid_dir)
+		return complain(
+			NULL,
+			fail(-ENOENT, "there is no home for perf's cache; give --buildid-dir"));
+	vec_each(word, words) {
+		auto_request struct request request = {.fs = fs, .thread = getpid()};
+
+		fail_forget();
+		int error = change(&request, *word);
+
+		if (error)
+			status = complain(*word, error);
+	}
+	return status;
+}
