@@ -2,7 +2,7 @@
  * Preloaded by the tests, to make a parser misbehave on cue. A file that holds the text
  * "FAULT=name" sets off that fault when a worker hands it to libelf.
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>

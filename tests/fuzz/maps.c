@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 		assert(lies_within(mapping.path, data, size) && strlen(path) <= mapping.path.size);
 		assert(strlen(mapping.permissions) <= 4 && mapping.start <= mapping.end);
 		mapping_is_code(&mapping);
-		mapping_same_file(&mapping, &mapping);
+		free(mapping_key(&mapping));
 	}
 	return 0;
 }
