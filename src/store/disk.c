@@ -17,7 +17,7 @@
 #define ABANDONED_SECONDS 3600
 #define SMALLEST_FILE 4096
 /* Other mounts add to the cache unseen, so an allowance is small and short. */
-#define ALLOWANCE_FRACTION 64
+#define ALLOWANCE_FRACTION 16
 #define ALLOWANCE_MS 10000
 
 void disk_init(struct disk *disk, const char *cache_dir, uint64_t max_bytes, struct cache *cache)
@@ -186,15 +186,20 @@ static int by_rank(const void *a, const void *b)
 	return compare_u64(((const struct stored *)a)->rank, ((const struct stored *)b)->rank);
 }
 
-/* Scratch space and sums without a file are what a killed mount leaves. */
-static bool is_litter(const strings_t *names, size_t index, const struct stat *status)
+/* The names are sorted, so a sum follows its file. */
+static bool is_sum_in_use(const strings_t *names, size_t index)
 {
-	const char *name = names->items[index];
-	const char *suffix = index ? after_prefix(name, names->items[index - 1]) : NULL;
+	const char *suffix =
+		index ? after_prefix(names->items[index], names->items[index - 1]) : NULL;
 
+	return suffix && streq(suffix, SUM);
+}
+
+/* Scratch space and sums without a file are what a killed mount leaves. */
+static bool is_litter(const char *name, const struct stat *status)
+{
 	return time(NULL) - status->st_mtime > ABANDONED_SECONDS &&
-	       (after_prefix(name, SCRATCH) ||
-		(ends_with(name, SUM) && !(suffix && streq(suffix, SUM))));
+	       (after_prefix(name, SCRATCH) || ends_with(name, SUM));
 }
 
 static uint64_t free_space(int dir)
@@ -222,9 +227,9 @@ static size_t evict(struct disk *disk, int dir, const char *newest)
 		uint64_t precious = after_prefix(name, DISK_PRECIOUS) ? 1 : 0;
 		struct stat status;
 
-		if (fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW))
+		if (is_sum_in_use(&names, i) || fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW))
 			continue;
-		if (is_litter(&names, i, &status))
+		if (is_litter(name, &status))
 			host_remove_tree(dir, name);
 		if (!S_ISREG(status.st_mode))
 			continue;
@@ -239,12 +244,12 @@ static size_t evict(struct disk *disk, int dir, const char *newest)
 	size_t gone = 0;
 
 	uint64_t limit = MIN(disk->max_bytes, share), slack = limit / ALLOWANCE_FRACTION;
-	/* A little more goes than has to, or a full cache would be measured for every entry. */
+	/* Some small entries go early, or a full cache would be measured for every new one. */
 	uint64_t target = total > limit ? limit - slack : limit;
 
 	vec_sort(&files, by_rank);
 	vec_each(file, &files) {
-		if (total <= (file->dear ? disk->max_bytes : target))
+		if (total <= (file->dear ? disk->max_bytes : file->size > slack ? limit : target))
 			break;
 		remove_entry(dir, file->name);
 		total -= file->size;
