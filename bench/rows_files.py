@@ -144,9 +144,13 @@ def debuginfod_scan(directory: str, database: Path) -> float:
 def index(bench: Bench, _: Inputs) -> Iterator[Result]:
     database = bench.scratch / "debuginfod.sqlite"
     listing: list[Word] = [bench.program, "ls", "--search=/usr", "buildid"]
-    timed(*listing)  # for the page cache
-    times = race(bench.from_nothing(cpu_of(trial(*listing, sink=bench.scratch / "ids"))),
-                 {"debuginfod -F": cpu_of(lambda: debuginfod_scan("/usr", database))})
+    first = bench.from_nothing(cpu_of(trial(*listing, sink=bench.scratch / "ids")))
+
+    def ours_warm() -> float:
+        first()  # the peer takes long enough for idle pages to be reclaimed
+        return first()
+
+    times = race(ours_warm, {"debuginfod -F": cpu_of(lambda: debuginfod_scan("/usr", database))})
     ours = set((bench.scratch / "ids").read_text().split())
     with closing(sqlite3.connect(database)) as tables:
         query = "select name from sqlite_master where name like 'buildids%\\_buildids' escape '\\'"
