@@ -208,6 +208,13 @@ static int read_ends(const struct reader *reader, void *into, size_t size, uint6
 	return error;
 }
 
+/* A vector's usual spare room would be half of the whole index. */
+static void set_only_member(struct scanned *file, struct member member)
+{
+	file->members = (members_t){mem_new(1, sizeof(member)), 1, 1};
+	file->members.items[0] = member;
+}
+
 /* NULL if the file is of no interest. */
 static struct scanned *describe(const struct scanner *scanner, int fd, const struct stat *status,
 				const char *path, size_t top_length)
@@ -234,7 +241,7 @@ static struct scanned *describe(const struct scanner *scanner, int fd, const str
 	scanned->is_archive = is_archive;
 	scanned->error = is_archive ? -EINPROGRESS : 0;
 	if (!is_archive)
-		vec_push(&scanned->members, member);
+		set_only_member(scanned, member);
 	return scanned;
 }
 
@@ -247,7 +254,7 @@ static void look_at(const struct scanner *scanner, struct batch *batch, int dir,
 
 	if (scanner->plan->names_only) {
 		file = scanned_new(path, batch->top_length);
-		vec_push(&file->members, (struct member){0});
+		set_only_member(file, (struct member){0});
 		vec_push(&batch->result.files, file);
 		return;
 	}
