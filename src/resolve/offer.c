@@ -138,8 +138,7 @@ void quest_offer_mapping(struct quest *quest, struct process *process,
 		return;
 	}
 	auto_unref struct blob *blob = blob_of_file(fd, &status);
-	/* The root's own file needs no copying, and has its debug files where the root keeps them.
-	 */
+	/* The root's own file needs no copying, and has its debug files in the root. */
 	bool in_root = host_leads_to(request_root(quest->request), path, &status);
 	struct source *source = source_new(blob, in_root ? IN_ROOT : IN_PROCESS_ROOT, path);
 
